@@ -1,0 +1,1 @@
+tosac_library(base PUBLIC fmt::fmt)

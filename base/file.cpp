@@ -1,0 +1,134 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <list>
+#include <system_error>
+
+namespace tosac {
+namespace {
+
+// A stream has no size to check beforehand, and /dev/zero never ends.
+constexpr size_t kMaxStreamBytes = size_t{1} << 31;
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+Failure system_failure(Code code, std::string_view action) {
+  return fail(code, "cannot {}: {}", action, std::generic_category().message(errno));
+}
+
+Result<SharedBytes> read_all(const std::string& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (file.get() < 0 || ::fstat(file.get(), &status) != 0) {
+    return system_failure(Code::Malformed, "read");
+  }
+  // One spare byte lets the read that finds the end do so without growing the buffer.
+  std::vector<uint8_t> bytes(S_ISREG(status.st_mode) ? status.st_size + 1 : 1 << 16);
+  for (size_t filled = 0;;) {
+    if (filled == bytes.size()) {
+      if (filled >= kMaxStreamBytes) return unsupported("the stream is longer than 2 GiB");
+      bytes.resize(filled * 2);
+    }
+    const ssize_t count = ::read(file.get(), bytes.data() + filled, bytes.size() - filled);
+    if (count < 0 && errno != EINTR) return system_failure(Code::Malformed, "read");
+    if (count > 0) filled += count;
+    if (count == 0) {
+      bytes.resize(filled);
+      return SharedBytes(std::move(bytes));
+    }
+  }
+}
+
+Result<> write_all(const Descriptor& file, Bytes contents) {
+  if (file.get() < 0) return system_failure(Code::Output, "write");
+  while (!contents.empty()) {
+    const ssize_t count = ::write(file.get(), contents.data(), contents.size());
+    if (count < 0 && errno != EINTR) return system_failure(Code::Output, "write");
+    if (count > 0) contents = contents.subspan(count);
+  }
+  return {};
+}
+
+// New contents beside their target, removed again unless they are committed.
+class StagedFile {
+ public:
+  StagedFile() = default;
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile() {
+    if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  }
+
+  Result<> write(const OutputFile& output) {
+    struct stat status{};
+    const bool exists = ::stat(output.path.c_str(), &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) {
+      return write_all(Descriptor(::open(output.path.c_str(), O_WRONLY | O_CLOEXEC)),
+                       output.contents);
+    }
+    // Renaming onto a symbolic link would replace the link rather than its file.
+    std::error_code error;
+    target_ = std::filesystem::weakly_canonical(output.path, error);
+    if (error) target_ = output.path;
+    const Descriptor file(create_temporary());
+    TRY(write_all(file, output.contents));
+    if (exists) ::fchmod(file.get(), status.st_mode & 0777);
+    return {};
+  }
+
+  Result<> commit() {
+    if (!temporary_.empty() && ::rename(temporary_.c_str(), target_.c_str()) != 0) {
+      return within(target_.string(), Result<>(system_failure(Code::Output, "replace")));
+    }
+    temporary_.clear();
+    return {};
+  }
+
+ private:
+  int create_temporary() {
+    for (int attempt = 0;; ++attempt) {
+      const auto name = target_.parent_path() / fmt::format(".tosac-{}-{}", ::getpid(), attempt);
+      const int file = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      if (file >= 0) temporary_ = name;
+      if (file >= 0 || errno != EEXIST) return file;
+    }
+  }
+
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+};
+
+}  // namespace
+
+Result<SharedBytes> read_file(const std::string& path) { return within(path, read_all(path)); }
+
+Result<> write_files(std::span<const OutputFile> files) {
+  std::list<StagedFile> staged;
+  for (const OutputFile& file : files) TRY(within(file.path, staged.emplace_back().write(file)));
+  for (StagedFile& file : staged) TRY(file.commit());
+  return {};
+}
+
+Result<> write_file(const std::string& path, Bytes contents) {
+  const OutputFile file{path, contents};
+  return write_files({&file, 1});
+}
+
+}  // namespace tosac

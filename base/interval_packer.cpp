@@ -1,0 +1,116 @@
+#include "base/interval_packer.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "base/sizes.h"
+
+namespace tosac {
+namespace {
+
+using Extent = std::pair<int64_t, int64_t>;  // First byte and one past the last.
+
+// The placed blocks of one arena, listed under each run of steps that they touch, so that a long
+// chain of short lives packs in linear time.
+class Arena {
+ public:
+  [[nodiscard]] std::optional<int64_t> find_gap(const Interval& block, int64_t size,
+                                                int64_t limit) const {
+    std::optional<int64_t> best;
+    int64_t best_gap = INT64_MAX;
+    int64_t free_from = 0;
+    for (const auto& [begin, end] : taken_during(block)) {
+      if (const int64_t gap = begin - free_from; gap >= size && gap < best_gap) {
+        best = free_from;
+        best_gap = gap;
+      }
+      free_from = std::max(free_from, end);
+    }
+    if (!best && (free_from == 0 || free_from + size <= limit)) best = free_from;
+    return best;
+  }
+
+  void place(const Interval& block, Extent extent) {
+    for (int run = block.first / kStepsPerRun; run <= block.last / kStepsPerRun; ++run) {
+      runs_[run].emplace_back(block, extent);
+    }
+  }
+
+ private:
+  static constexpr int kStepsPerRun = 64;
+
+  [[nodiscard]] std::vector<Extent> taken_during(const Interval& block) const {
+    std::vector<Extent> taken;
+    const auto end = runs_.upper_bound(block.last / kStepsPerRun);
+    for (auto run = runs_.lower_bound(block.first / kStepsPerRun); run != end; ++run) {
+      for (const auto& [other, extent] : run->second) {
+        if (other.first <= block.last && block.first <= other.last) taken.push_back(extent);
+      }
+    }
+    std::ranges::sort(taken);
+    return taken;
+  }
+
+  std::map<int, std::vector<std::pair<Interval, Extent>>> runs_;
+};
+
+std::vector<size_t> positions(size_t count) {
+  std::vector<size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+}  // namespace
+
+Packing pack_intervals(std::span<const Interval> intervals, int64_t alignment,
+                       int64_t max_arena_bytes) {
+  std::vector<size_t> order = positions(intervals.size());
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return -intervals[i].size_bytes; });
+
+  Packing packing{.placements = std::vector<Placement>(intervals.size())};
+  std::vector<Arena> arenas;
+  for (const size_t i : order) {
+    const int64_t size = round_up(intervals[i].size_bytes, alignment);
+    for (size_t arena = 0;; ++arena) {
+      if (arena == arenas.size()) {
+        arenas.emplace_back();
+        packing.arena_bytes.push_back(0);
+      }
+      const auto offset = arenas[arena].find_gap(intervals[i], size, max_arena_bytes);
+      if (!offset) continue;
+      arenas[arena].place(intervals[i], {*offset, *offset + size});
+      packing.placements[i] = {arena, *offset};
+      packing.arena_bytes[arena] = std::max(packing.arena_bytes[arena], *offset + size);
+      break;
+    }
+  }
+  return packing;
+}
+
+bool is_sound(std::span<const Interval> intervals, const Packing& packing) {
+  std::vector<size_t> order = positions(intervals.size());
+  std::ranges::sort(order, {}, [&](size_t i) { return intervals[i].first; });
+  const auto end_of = [&](size_t i) {
+    return packing.placements[i].offset_bytes + intervals[i].size_bytes;
+  };
+  std::vector<size_t> alive;
+  for (const size_t i : order) {
+    const Placement& place = packing.placements[i];
+    if (end_of(i) > packing.arena_bytes[place.arena]) return false;
+    std::erase_if(alive, [&](size_t other) { return intervals[other].last < intervals[i].first; });
+    for (const size_t other : alive) {
+      const Placement& taken = packing.placements[other];
+      if (taken.arena == place.arena && taken.offset_bytes < end_of(i) &&
+          place.offset_bytes < end_of(other)) {
+        return false;
+      }
+    }
+    alive.push_back(i);
+  }
+  return true;
+}
+
+}  // namespace tosac

@@ -1,0 +1,40 @@
+#include "base/interval_packer.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace tosac {
+namespace {
+
+TEST(IntervalPacker, AChainAlternatesBetweenTwoPlaces) {
+  const std::vector<Interval> chain = {{100, 0, 1}, {100, 1, 2}, {100, 2, 3}, {100, 3, 4}};
+  EXPECT_EQ(pack_intervals(chain, 64, 1 << 20).arena_bytes, std::vector<int64_t>{256});
+}
+
+TEST(IntervalPacker, OpensAnotherArenaAtTheLimit) {
+  const std::vector<Interval> together = {{64, 0, 1}, {64, 0, 1}, {64, 0, 1}};
+  EXPECT_EQ(pack_intervals(together, 16, 128).arena_bytes, (std::vector<int64_t>{128, 64}));
+}
+
+TEST(IntervalPacker, CheckerFindsAnOverlap) {
+  const std::vector<Interval> together = {{64, 0, 1}, {64, 1, 2}};
+  EXPECT_FALSE(is_sound(together, {{{0, 0}, {0, 63}}, {128}}));
+  EXPECT_TRUE(is_sound(together, {{{0, 0}, {0, 64}}, {128}}));
+}
+
+TEST(IntervalPacker, RandomLifetimesNeverOverlap) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 50; ++round) {
+    std::vector<Interval> intervals(100);
+    for (Interval& interval : intervals) {
+      interval.size_bytes = 1 + random() % 1000;
+      interval.first = random() % 300;
+      interval.last = interval.first + random() % 100;
+    }
+    EXPECT_TRUE(is_sound(intervals, pack_intervals(intervals, 16, 4096)));
+  }
+}
+
+}  // namespace
+}  // namespace tosac

@@ -1,0 +1,40 @@
+function(tosac_warnings target)
+  # Designated initialisers leave members at their defaults on purpose.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                         $<$<BOOL:${TOSAC_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+# tosac_library(NAME [FOLDERS ...] [PUBLIC ...] [PRIVATE ...] [TEST_LIBRARIES ...])
+# Makes tosac_NAME from the sources of this folder and FOLDERS, and NAME_test from their *_test.cpp.
+function(tosac_library name)
+  cmake_parse_arguments(arg "" "" "FOLDERS;PUBLIC;PRIVATE;TEST_LIBRARIES" ${ARGN})
+  list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${arg_FOLDERS})
+  set(tests ${sources})
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+  list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
+
+  add_library(tosac_${name} STATIC ${sources})
+  target_include_directories(tosac_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tosac_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  tosac_warnings(tosac_${name})
+  if(tests)
+    tosac_test(${name}_test SOURCES ${tests}
+               LIBRARIES tosac_${name} ${arg_PRIVATE} ${arg_TEST_LIBRARIES})
+  endif()
+endfunction()
+
+# tosac_test(NAME SOURCES ... LIBRARIES ...): one GoogleTest program, run as one CTest test.
+function(tosac_test name)
+  if(NOT TOSAC_BUILD_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
+  # Optimising test bodies would double the build time for nothing.
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  tosac_warnings(${name})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
