@@ -22,4 +22,4 @@ if(TOSAC_BUILD_TESTS)
 endif()
 
 add_subdirectory(base)
-
+add_subdirectory(tosa)

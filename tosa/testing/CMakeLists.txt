@@ -1,0 +1,1 @@
+tosac_library(testing PUBLIC tosac_tosa GTest::gtest)
