@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/result.h"
+#include "tosa/graph.h"
+#include "tosa/transforms/pipeline.h"
+
+namespace tosac {
+
+struct ConvertOptions {
+  PassOptions passes;
+};
+
+// Legalises and optimises a graph that has passed verify(), encodes it as SPIR-V, has SPIRV-Tools
+// check that, and returns the VGF file. The same graph always gives the same bytes.
+Result<std::vector<uint8_t>> convert_to_vgf(Graph graph, const ConvertOptions& options = {});
+
+}  // namespace tosac
