@@ -23,3 +23,4 @@ endif()
 
 add_subdirectory(base)
 add_subdirectory(tosa)
+add_subdirectory(analysis)
