@@ -19,6 +19,14 @@ bool compatible(const Shape& a, const Shape& b) {
       a, b, [](int64_t x, int64_t y) { return x == y || x == kUnknown || y == kUnknown; });
 }
 
+Shape coordinates(const Shape& shape, int64_t offset) {
+  Shape index(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; offset /= shape[axis]) {
+    index[axis] = offset % shape[axis];
+  }
+  return index;
+}
+
 std::string to_string(const Shape& shape) {
   std::string text;
   for (const int64_t size : shape) {

@@ -55,6 +55,8 @@ bool is_static(const Shape& shape);
 int64_t element_count(const Shape& shape);
 // Whether the ranks agree, and the dimensions wherever both are known.
 bool compatible(const Shape& a, const Shape& b);
+// Of the element at a row-major offset.
+Shape coordinates(const Shape& shape, int64_t offset);
 std::string to_string(const Shape& shape);  // "[1,?,3]"
 
 struct TensorType {
