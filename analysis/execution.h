@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,6 +31,12 @@ struct EngineOptions {
   InterpreterOptions reference;
 };
 
+// What auto chooses for a device.
+Backend preferred_backend(const runtime::DeviceInfo& device);
+
+// The value that each variable starts from, or zeros. They are the inputs that legalise() adds.
+std::vector<Tensor> initial_state(const Graph& graph);
+
 // A model that is ready to run, any number of times. It keeps its device alive.
 class Execution {
  public:
@@ -40,7 +44,19 @@ class Execution {
   Result<std::vector<Tensor>> run(std::span<const Tensor> inputs);
 
   // Of the last run: from submission to completion, without the copies to and from the host.
-  [[nodiscard]] double last_run_ms() const;
+  [[nodiscard]] double last_run_ms() const { return last_run_ms_; }
+  // Null with the reference.
+  [[nodiscard]] runtime::Runner* runner() { return runner_ ? &*runner_ : nullptr; }
+
+ private:
+  friend class Engine;
+  Execution(Graph graph, InterpreterOptions options);
+
+  Graph graph_;  // As the model has it.
+  InterpreterOptions options_;
+  std::optional<runtime::Runner> runner_;
+  std::vector<Shape> runner_input_shapes_;
+  double last_run_ms_ = 0;
 };
 
 // A back end, with the device that it runs on.
@@ -49,11 +65,17 @@ class Engine {
   // A forced back end never falls back. Auto needs a device too, and chooses between its two.
   static Result<Engine> open(EngineOptions options);
 
-  [[nodiscard]] Backend backend() const;  // Never Auto.
+  [[nodiscard]] Backend backend() const { return options_.backend; }  // Never Auto.
   [[nodiscard]] std::string device_name() const;
 
   // The model's shapes must be known: see set_input_shapes().
   [[nodiscard]] Result<Execution> prepare(const Model& model) const;
+
+ private:
+  Engine(EngineOptions options, std::optional<runtime::Device> device);
+
+  EngineOptions options_;
+  std::optional<runtime::Device> device_;
 };
 
 }  // namespace tosac

@@ -1,0 +1,155 @@
+#include "analysis/model.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "runtime/package/package.h"
+#include "tosa/flatbuffer/reader.h"
+#include "tosa/verifier.h"
+#include "vgf/container.h"
+
+namespace tosac {
+namespace {
+
+using namespace std::string_view_literals;
+
+// A kind of file that users bring in place of a model.
+struct Signature {
+  size_t offset;
+  std::string_view magic;
+  Code code;
+  std::string_view what;
+  std::string_view remedy;
+};
+
+constexpr std::string_view kFromMlir =
+    "Arm's `model-converter -i IN -o OUT.tosa --tosa-flatbuffer` makes one from MLIR";
+constexpr std::string_view kFromPyTorch = "export the model to TOSA with ExecuTorch's Arm back end";
+
+constexpr Signature kSignatures[] = {
+    {0, "version https://git-lfs", Code::Malformed, "a Git LFS pointer",
+     "run `git lfs pull` to fetch the file that it stands for"},
+    {0, "ML\xefR", Code::Unsupported, "MLIR bytecode", kFromMlir},
+    {4, "TFL3", Code::Malformed, "a TensorFlow Lite model",
+     "convert it to TOSA with tosa-converter-for-tflite"},
+    {4, "ET1", Code::Unsupported, "an ExecuTorch program (.pte)",
+     "give the .tosa or .vgf file that was written on the way to it"},
+    {0, "\x93NUMPY", Code::Malformed, "a NumPy array"},
+    {0, "\x03\x02\x23\x07", Code::Malformed, "a bare SPIR-V module",
+     "give the VGF, which holds the weights too"},
+    {0, "PK\x03\x04", Code::Malformed, "a zip archive, such as .pt, .pt2 or .npz", kFromPyTorch},
+    {8, "{\"", Code::Malformed, "a safetensors file", kFromPyTorch},
+    {0, "GGUF", Code::Malformed, "a GGUF model"},
+    {0, "\x89HDF", Code::Malformed, "an HDF5 file"},
+    {0, "\x1f\x8b", Code::Malformed, "compressed with gzip"},
+    {0, "\x89PNG", Code::Malformed, "a PNG picture"},
+    {0, "\xff\xd8\xff", Code::Malformed, "a JPEG picture"},
+    {0, "\177ELF", Code::Malformed, "a program"},
+};
+
+std::optional<Signature> recognise_text(std::string_view text) {
+  text = text.substr(0, 1 << 16);
+  if (text.contains('\0')) return std::nullopt;
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  if (text.starts_with('{') && text.contains("regions")) {
+    return Signature{.code = Code::Unsupported,
+                     .what = "TOSA as JSON",
+                     .remedy = "`flatc --binary tosa.fbs FILE` makes the flatbuffer"};
+  }
+  if (text.starts_with('{')) return Signature{.code = Code::Malformed, .what = "JSON"};
+  if (text.starts_with('<')) {
+    return Signature{.code = Code::Malformed,
+                     .what = "HTML or XML",
+                     .remedy = "a download may have saved the page instead of the file"};
+  }
+  if (text.contains("func.func") || text.contains("tensor<")) {
+    return Signature{.code = Code::Unsupported, .what = "MLIR text", .remedy = kFromMlir};
+  }
+  return std::nullopt;
+}
+
+std::optional<Signature> recognise(std::string_view text) {
+  for (const Signature& signature : kSignatures) {
+    if (text.substr(std::min(signature.offset, text.size())).starts_with(signature.magic)) {
+      return signature;
+    }
+  }
+  // ONNX has no magic number. It starts with a small ir_version, then a producer name or the graph.
+  if (text.size() > 2 && text[0] == 8 && text[1] > 2 && text[1] < 20 &&
+      "\x12\x3a"sv.contains(text[2])) {
+    return Signature{.code = Code::Malformed, .what = "probably an ONNX model"};
+  }
+  return recognise_text(text);
+}
+
+Failure not_a_model(Bytes file) {
+  if (file.empty()) return malformed("the file is empty");
+  const auto signature = recognise(text_of(file));
+  if (!signature) {
+    return malformed(
+        "this is neither a TOSA flatbuffer nor a VGF: it has neither one's identifier");
+  }
+  Failure failure = fail(signature->code, "this is {}, but tosac reads TOSA flatbuffers and VGF",
+                         signature->what);
+  if (!signature->remedy.empty()) failure.error().notes.emplace_back(signature->remedy);
+  return failure;
+}
+
+}  // namespace
+
+Result<Model> load_model(const SharedBytes& bytes) {
+  Model model;
+  if (vgf::is_vgf(bytes.view())) {
+    model.graph = TRY(read_package(bytes)).graph;
+    model.vgf = bytes;
+  } else if (is_tosa_flatbuffer(bytes.view())) {
+    model.graph = TRY(read_tosa(bytes, model.warnings));
+  } else {
+    return not_a_model(bytes.view());
+  }
+  // A file may leave dimensions unknown that follow from its inputs.
+  const std::vector<Shape> shapes = input_shapes(model.graph);
+  if (std::ranges::all_of(shapes, [](const Shape& shape) { return is_static(shape); })) {
+    TRY(set_input_shapes(model, shapes));
+  }
+  return model;
+}
+
+Result<Model> load_model(const std::string& path) {
+  return within(path, load_model(TRY(read_file(path))));
+}
+
+std::vector<Shape> input_shapes(const Graph& graph) {
+  std::vector<Shape> shapes;
+  shapes.reserve(graph.inputs.size());
+  for (const Port& port : graph.inputs) shapes.push_back(graph.type(port.value).shape);
+  return shapes;
+}
+
+Result<> set_input_shapes(Model& model, std::span<const Shape> shapes) {
+  if (shapes.size() != model.graph.inputs.size()) {
+    return fail(Code::Usage, "the model has {} inputs, but {} shapes were given",
+                model.graph.inputs.size(), shapes.size());
+  }
+  if (is_static(model.graph) && std::ranges::equal(shapes, input_shapes(model.graph))) return {};
+  Graph graph = model.graph;
+  TRY(specialise(graph, shapes));
+  model.graph = std::move(graph);
+  model.vgf.reset();
+  return {};
+}
+
+Result<> require_static(const Graph& graph) {
+  for (const Port& port : graph.inputs) {
+    if (!is_static(graph.type(port.value).shape)) {
+      return fail(Code::Usage, "input {} is {}; its unknown dimensions need a size",
+                  quote(port.name), graph.type(port.value));
+    }
+  }
+  if (!is_static(graph)) return unsupported("a shape inside the model depends on its data");
+  return {};
+}
+
+}  // namespace tosac

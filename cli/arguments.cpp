@@ -1,0 +1,196 @@
+#include "cli/arguments.h"
+
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/text.h"
+
+namespace tosac::cli {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  tosac convert model.tosa -o model.vgf
+  tosac run model.vgf --input x.npy --output-dir out
+  tosac validate model.tosa model.vgf
+  tosac bench model.vgf --profile
+
+Exit codes:
+  0  done           2  wrong usage            4  valid, but unsupported
+  1  a mismatch     3  a bad or missing file  5  the device, memory or output failed)";
+
+constexpr const char* kConvertExamples = R"(Examples:
+  tosac convert model.tosa -o model.vgf
+  tosac convert upscaler.tosa -o 540p.vgf --input-shape 1x540x960x3
+  tosac convert model.tosa -o model.vgf --print-after all)";
+
+constexpr const char* kRunExamples = R"(Examples:
+  tosac run model.vgf --input x.npy --output-dir out
+  tosac run model.tosa --input mask=m.npy --input image=x.npy --output-dir out
+  tosac run model.tosa --input x.npy --output-dir out --backend reference)";
+
+constexpr const char* kValidateExamples = R"(Examples:
+  tosac validate model.tosa
+  tosac validate model.tosa model.vgf --input x.npy
+  tosac validate model.tosa --seed 7 --save-reproducer fault)";
+
+constexpr const char* kBenchExamples = R"(Examples:
+  tosac bench model.vgf --iterations 50 --json
+  tosac bench upscaler.tosa --input-shape 1x540x960x3 --profile)";
+
+constexpr const char* kDevicesExamples = R"(Examples:
+  tosac devices
+  tosac devices --json)";
+
+// CLI11 would reflow the examples into one paragraph.
+class Formatter : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*app*/) const override { return {}; }
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = CLI::Formatter::make_help(app, std::move(name), mode);
+    help.erase(help.find_last_not_of(" \n") + 1);
+    return help + "\n\n" + app->get_footer() + "\n";
+  }
+};
+
+// One value each time, so that the option cannot swallow the model after it.
+CLI::Option* add_list(CLI::App& command, const char* name, std::vector<std::string>& values,
+                      const char* value_name, const std::string& help) {
+  return command.add_option(name, values, help)->allow_extra_args(false)->option_text(value_name);
+}
+
+CLI::Option* add_text(CLI::App& command, const char* name, std::string& value,
+                      const char* value_name, const char* help) {
+  const auto not_empty = [](const std::string& text) { return text.empty() ? "is empty" : ""; };
+  return command.add_option(name, value, help)->option_text(value_name)->check(not_empty);
+}
+
+void add_model_options(CLI::App& command, Arguments& arguments) {
+  add_text(command, "MODEL", arguments.model, " ", "A TOSA flatbuffer or a VGF")->required();
+  add_list(command, "--input-shape", arguments.input_shapes, "[NAME=]SHAPE",
+           "Fix unknown dimensions, or resize a fully convolutional model: 1x540x960x3");
+  std::vector<std::string> passes = {"all"};
+  for (const std::string_view name : pass_names()) passes.emplace_back(name);
+  add_list(command, "--skip-pass", arguments.engine.passes.skip, "PASS",
+           fmt::format("Leave out an optimisation. PASS is one of {}", fmt::join(passes, ", ")))
+      ->check(CLI::IsMember(passes));
+  add_list(command, "--print-after", arguments.engine.passes.print_after, "PASS",
+           "Print the graph on standard error whenever this pass changes it")
+      ->check(CLI::IsMember(passes));
+}
+
+void add_run_options(CLI::App& command, Arguments& arguments) {
+  add_model_options(command, arguments);
+  add_list(command, "--input", arguments.inputs, "[NAME=]FILE",
+           "A .npy file for each input, in the model's order or by name");
+  const std::vector<std::string> backends(std::begin(kBackendNames), std::end(kBackendNames));
+  const auto choose = [&arguments](const std::string& name) {
+    arguments.engine.backend =
+        static_cast<Backend>(std::ranges::find(kBackendNames, name) - std::begin(kBackendNames));
+  };
+  command
+      .add_option_function<std::string>(
+          "--backend", choose,
+          "auto (the default), compute (tosac's kernels), data-graph (VK_ARM_data_graph) or "
+          "reference (no device needed)")
+      ->option_text("BACKEND")
+      ->check(CLI::IsMember(backends));
+  add_text(command, "--device", arguments.engine.device.selector, "N|NAME",
+           "An index or part of a name from `tosac devices`");
+  command.add_flag_callback(
+      "--no-fuse", [&arguments] { arguments.engine.plan.fuse = false; },
+      "Give each operator a kernel of its own");
+}
+
+void add_target(CLI::App& command, Arguments& arguments) {
+  add_text(command, "--target", arguments.target, "TARGET", "vulkan (the default)");
+}
+
+void add_seed(CLI::App& command, Arguments& arguments) {
+  command.add_option("--seed", arguments.seed, "Of the random data used without --input (0)")
+      ->option_text("N")
+      ->excludes("--input");
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  const auto add = [&](Command id, const char* name, const char* help, const char* examples) {
+    CLI::App* command = app.add_subcommand(name, help)->footer(examples);
+    command->callback([&arguments, id] { arguments.command = id; });
+    command->add_flag("--json", arguments.json, "Print the report as JSON");
+    return command;
+  };
+
+  CLI::App& convert = *add(Command::Convert, "convert", "Convert a model to VGF", kConvertExamples);
+  add_text(convert, "-o,--output", arguments.output, "FILE", "The file to write")->required();
+  add_target(convert, arguments);
+  add_model_options(convert, arguments);
+
+  CLI::App& run = *add(Command::Run, "run", "Run a model on .npy files", kRunExamples);
+  add_text(run, "--output-dir", arguments.output_dir, "DIR", "Where to write output_0.npy, ...")
+      ->required();
+  add_run_options(run, arguments);
+
+  CLI::App& validate = *add(Command::Validate, "validate",
+                            "Compare a converted model with the reference", kValidateExamples);
+  add_run_options(validate, arguments);
+  add_text(validate, "ARTIFACT", arguments.artifact, " ", "Its VGF; converted now if absent");
+  add_target(validate, arguments);
+  add_seed(validate, arguments);
+  validate
+      .add_option("--tolerance", arguments.tolerance,
+                  "The error allowed in a float output, as a share of its largest magnitude")
+      ->option_text("SHARE");
+  add_text(validate, "--save-reproducer", arguments.reproducer_dir, "DIR",
+           "On a mismatch, save the operator at fault with its inputs and right outputs");
+
+  CLI::App& bench = *add(Command::Bench, "bench", "Time a model", kBenchExamples);
+  add_run_options(bench, arguments);
+  add_seed(bench, arguments);
+  bench.add_option("--iterations", arguments.iterations, "Timed runs, after one to warm up (10)")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1'000'000));
+  bench.add_flag("--profile", arguments.profile, "Time each kernel of the compute back end too");
+  add_text(bench, "--output-dir", arguments.output_dir, "DIR", "Save the last run's outputs here");
+
+  add(Command::Devices, "devices", "List the Vulkan devices, best first", kDevicesExamples);
+}
+
+Failure usage_failure(const CLI::App& app, std::string_view problem) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  const std::vector<std::string> rest = app.remaining();
+  Failure failure = chosen.empty() && !rest.empty() && !rest[0].starts_with('-')
+                        ? fail(Code::Usage, "there is no command {}", quote(rest[0]))
+                        : fail(Code::Usage, "{}", problem);
+  failure.error().notes.push_back(
+      chosen.empty()
+          ? "the commands are convert, run, validate, bench and devices; see `tosac --help`"
+          : fmt::format("see `tosac {} --help`", chosen[0]->get_name()));
+  return failure;
+}
+
+}  // namespace
+
+Result<std::optional<Arguments>> parse_arguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App app("Converts TOSA models to VGF and runs them on Vulkan.", "tosac");
+  app.formatter(std::make_shared<Formatter>());
+  app.footer(kFooter);
+  app.set_version_flag("--version", "tosac " TOSAC_VERSION, "Print the version and exit");
+  app.require_subcommand(1);
+  add_commands(app, arguments);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    return usage_failure(app, error.what());
+  }
+  if (arguments.tolerance && !(*arguments.tolerance >= 0 && *arguments.tolerance <= 1)) {
+    return usage_failure(app, "--tolerance must be from 0 to 1");
+  }
+  return arguments;
+}
+
+}  // namespace tosac::cli

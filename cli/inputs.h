@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/model.h"
+#include "base/result.h"
+#include "cli/arguments.h"
+
+namespace tosac::cli {
+
+// Reads a model and prints its warnings.
+Result<Model> open_model(const std::string& path);
+
+// Applies each --input-shape.
+Result<> resize_model(Model& model, const Arguments& arguments);
+
+// Reads each --input, and fixes the model's unknown dimensions to match.
+Result<std::vector<Tensor>> read_inputs(Model& model, const Arguments& arguments);
+
+// The files that the command reads, which it must not overwrite.
+Result<std::vector<std::string>> input_paths(const Graph& graph, const Arguments& arguments);
+
+// VGF has no rank 0, so [] and [1] stand for each other.
+bool both_scalar(const Shape& a, const Shape& b);
+
+}  // namespace tosac::cli

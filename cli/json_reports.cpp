@@ -1,0 +1,131 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "cli/reports.h"
+
+namespace tosac::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Names from a model need not be UTF-8.
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+// JSON has no number for NaN or infinity.
+Json element(double value, DType dtype) {
+  if (!std::isfinite(value)) return fmt::format("{}", value);
+  return is_float(dtype) ? Json(value) : Json(static_cast<int64_t>(value));
+}
+
+Json tensor_json(const std::string& name, const TensorType& type) {
+  return {{"name", name}, {"dtype", format_as(type.dtype)}, {"shape", type.shape}};
+}
+
+Json ports_json(const std::vector<PortReport>& ports, const char* source_key = "file") {
+  Json list = Json::array();
+  for (const PortReport& port : ports) {
+    list.push_back(tensor_json(port.name, port.type));
+    if (!port.source.empty()) list.back()[source_key] = port.source;
+  }
+  return list;
+}
+
+Json engine_json(const EngineReport& engine) {
+  return {{"device", engine.device}, {"backend", format_as(engine.backend)}};
+}
+
+Json comparison_json(const Comparison& comparison) {
+  const DType dtype = comparison.type.dtype;
+  Json json = tensor_json(comparison.name, comparison.type);
+  json["rule"] = comparison.rule;
+  json["bit_exact"] = comparison.identical;
+  json["mismatches"] = comparison.mismatches;
+  json["max_error"] = element(comparison.max_error, dtype);
+  json["first_mismatch"] = nullptr;
+  if (const auto& first = comparison.first) {
+    json["first_mismatch"] = {{"index", first->index},
+                              {"expected", element(first->expected, dtype)},
+                              {"actual", element(first->actual, dtype)},
+                              {"allowed", element(first->allowed, dtype)}};
+  }
+  return json;
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace
+
+std::string as_json(const ConvertReport& report) {
+  return dump({{"file", report.path},
+               {"size_bytes", report.size_bytes},
+               {"inputs", ports_json(report.inputs)},
+               {"outputs", ports_json(report.outputs)}});
+}
+
+std::string as_json(const RunReport& report) {
+  Json json = engine_json(report.engine);
+  json["run_ms"] = report.run_ms;
+  json["outputs"] = ports_json(report.outputs);
+  return dump(json);
+}
+
+std::string as_json(const ValidateReport& report) {
+  const Validation& validation = report.validation;
+  Json json = engine_json(report.engine);
+  json["passed"] = validation.passed;
+  json["bit_exact"] = is_bit_exact(validation);
+  json["seed"] = report.seed ? Json(*report.seed) : Json();
+  json["inputs"] = ports_json(report.inputs, "data");
+  json["outputs"] = Json::array();
+  for (const Comparison& output : validation.outputs) {
+    json["outputs"].push_back(comparison_json(output));
+  }
+  json["culprit"] = nullptr;
+  if (const auto& culprit = validation.culprit) {
+    json["culprit"] = {{"operator", culprit->name},
+                       {"result", comparison_json(culprit->comparison)}};
+  }
+  json["explanation"] = text_or_null(validation.explanation);
+  json["reproducer"] = text_or_null(report.reproducer_dir);
+  return dump(json);
+}
+
+std::string as_json(const BenchReport& report) {
+  Json json = engine_json(report.engine);
+  json["iterations"] = report.iterations;
+  json["median_ms"] = report.median_ms;
+  json["min_ms"] = report.min_ms;
+  json["load_ms"] = report.load_ms;
+  json["scratch_bytes"] = report.scratch_bytes;
+  json["dispatches"] = report.dispatches;
+  if (report.profile) {
+    json["profile"] = Json::array();
+    for (const KernelReport& kernel : *report.profile) {
+      json["profile"].push_back({{"ms", kernel.ms},
+                                 {"macs", kernel.macs},
+                                 {"schedule", kernel.schedule},
+                                 {"operators", kernel.operators}});
+    }
+  }
+  return dump(json);
+}
+
+std::string as_json(const DevicesReport& report) {
+  Json list = Json::array();
+  for (const runtime::DeviceInfo& device : report.devices) {
+    list.push_back({{"index", device.index},
+                    {"name", device.name},
+                    {"kind", format_as(device.kind)},
+                    {"driver", device.driver},
+                    {"vulkan_version", device.vulkan_version},
+                    {"backend", format_as(preferred_backend(device))},
+                    {"int8_kernels", int8_path(device)},
+                    {"data_graph", format_as(device.data_graph)},
+                    {"subgroup_size", device.caps.subgroup_size}});
+  }
+  return dump({{"devices", list}});
+}
+
+}  // namespace tosac::cli

@@ -1,0 +1,92 @@
+#include <chrono>
+#include <cstdio>
+#include <new>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/outputs.h"
+#include "tosa/printer.h"
+
+namespace tosac::cli {
+namespace {
+
+constexpr int kMismatch = 1;
+constexpr int kResourceFailure = 5;
+
+int exit_code(Code code) {
+  switch (code) {
+    case Code::Usage: return 2;
+    case Code::Malformed:
+    case Code::Undefined: return 3;
+    case Code::Unsupported: return 4;
+    case Code::OutOfMemory:
+    case Code::Device:
+    case Code::Output: break;
+  }
+  return kResourceFailure;
+}
+
+// Says nothing of a short run.
+std::function<void(double)> progress_printer() {
+  using Clock = std::chrono::steady_clock;
+  return [last = std::optional<Clock::time_point>()](double share) mutable {
+    const Clock::time_point now = Clock::now();
+    if (share >= 1) {
+      last.reset();
+    } else if (!last) {
+      last = now;
+    } else if (now - *last >= std::chrono::seconds(2)) {
+      fmt::print(stderr, "tosac: the reference is {:.0f}% done\n", 100 * share);
+      last = now;
+    }
+  };
+}
+
+template <typename Report>
+Result<int> print_report(const Result<Report>& report, const Arguments& arguments) {
+  if (!report) return Failure(report.error());
+  // With `-o /dev/stdout` the report must stay out of the model.
+  std::FILE* stream = same_file(arguments.output, "/dev/stdout") ? stderr : stdout;
+  const std::string text = arguments.json ? as_json(*report) : as_text(*report);
+  if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
+    return fail(Code::Output, "cannot write to standard output");
+  }
+  return 0;
+}
+
+Result<int> run(int argc, const char* const* argv) {
+  std::optional<Arguments> parsed = TRY(parse_arguments(argc, argv));
+  if (!parsed) return 0;
+  Arguments& arguments = *parsed;
+  arguments.engine.reference.progress = progress_printer();
+  arguments.engine.passes.print = [](std::string_view pass, const Graph& graph) {
+    fmt::print(stderr, "after {}:\n{}\n", pass, print(graph));
+  };
+  switch (arguments.command) {
+    case Command::Convert: return print_report(convert_command(arguments), arguments);
+    case Command::Run: return print_report(run_command(arguments), arguments);
+    case Command::Bench: return print_report(bench_command(arguments), arguments);
+    case Command::Devices: return print_report(devices_command(), arguments);
+    case Command::Validate: break;
+  }
+  const Result<ValidateReport> report = validate_command(arguments);
+  TRY(print_report(report, arguments));
+  return report->validation.passed ? 0 : kMismatch;
+}
+
+}  // namespace
+}  // namespace tosac::cli
+
+int main(int argc, char** argv) {
+  try {
+    const tosac::Result<int> status = tosac::cli::run(argc, argv);
+    if (status) return *status;
+    fmt::print(stderr, "tosac: error: {}\n", status.error().text());
+    return tosac::cli::exit_code(status.error().code);
+  } catch (const std::bad_alloc&) {
+    std::fputs("tosac: error: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tosac: error: %s\n", error.what());
+  }
+  return tosac::cli::kResourceFailure;
+}

@@ -1,0 +1,53 @@
+#include "cli/outputs.h"
+
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "analysis/npy.h"
+#include "base/file.h"
+
+namespace tosac::cli {
+
+// std::filesystem::equivalent does not compare pipes.
+bool same_file(const std::string& a, const std::string& b) {
+  struct stat first{};
+  struct stat second{};
+  return ::stat(a.c_str(), &first) == 0 && ::stat(b.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+Result<> Outputs::add(std::string path, std::vector<uint8_t> contents) {
+  for (const std::string& input : input_paths_) {
+    if (same_file(path, input)) {
+      return fail(Code::Usage, "{} is an input of this command; write the output elsewhere", path);
+    }
+  }
+  paths_.push_back(std::move(path));
+  contents_.push_back(std::move(contents));
+  return {};
+}
+
+Result<> Outputs::add_tensors(const std::string& dir, std::string_view stem,
+                              std::span<const Tensor> tensors) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    TRY(add(std::filesystem::path(dir) / fmt::format("{}_{}.npy", stem, i), write_npy(tensors[i])));
+  }
+  return {};
+}
+
+Result<> Outputs::write() const {
+  std::vector<OutputFile> files;
+  files.reserve(paths_.size());
+  for (size_t i = 0; i < paths_.size(); ++i) files.push_back({paths_[i], contents_[i]});
+  return write_files(files);
+}
+
+Result<> Outputs::write_into(const std::string& dir) const {
+  std::error_code error;
+  std::filesystem::create_directories(dir, error);
+  if (error) return fail(Code::Output, "{}: cannot make the folder: {}", dir, error.message());
+  return write();
+}
+
+}  // namespace tosac::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "tosa/tensor.h"
+
+namespace tosac::cli {
+
+bool same_file(const std::string& a, const std::string& b);
+
+// Files that are written all together or not at all, and never over one that the command reads.
+class Outputs {
+ public:
+  explicit Outputs(std::vector<std::string> input_paths) : input_paths_(std::move(input_paths)) {}
+
+  Result<> add(std::string path, std::vector<uint8_t> contents);
+  // As DIR/STEM_0.npy and so on.
+  Result<> add_tensors(const std::string& dir, std::string_view stem,
+                       std::span<const Tensor> tensors);
+  [[nodiscard]] Result<> write() const;
+  // Makes the folder first.
+  [[nodiscard]] Result<> write_into(const std::string& dir) const;
+
+  [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
+
+ private:
+  std::vector<std::string> input_paths_;
+  std::vector<std::string> paths_;
+  std::vector<std::vector<uint8_t>> contents_;
+};
+
+}  // namespace tosac::cli

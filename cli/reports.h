@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analysis/execution.h"
+#include "analysis/validate.h"
+#include "runtime/device.h"
+
+// What each command prints, as data, and its two forms.
+namespace tosac::cli {
+
+struct PortReport {
+  std::string name;
+  TensorType type;
+  std::string source;  // Its file, or the class of its random data. It may be empty.
+};
+
+struct EngineReport {
+  Backend backend = Backend::Compute;
+  bool is_automatic = false;
+  std::string device;
+};
+
+struct ConvertReport {
+  std::string path;
+  size_t size_bytes = 0;
+  std::vector<PortReport> inputs;
+  std::vector<PortReport> outputs;
+};
+
+struct RunReport {
+  EngineReport engine;
+  double run_ms = 0;
+  std::vector<PortReport> outputs;
+};
+
+struct ValidateReport {
+  EngineReport engine;
+  std::optional<uint64_t> seed;  // If the inputs were random.
+  std::vector<PortReport> inputs;
+  Validation validation;
+  std::string reproducer_dir;  // If one was saved.
+};
+
+struct KernelReport {
+  double ms = 0;
+  int64_t macs = 0;
+  std::string schedule;
+  std::vector<std::string> operators;
+};
+
+struct BenchReport {
+  EngineReport engine;
+  int iterations = 0;
+  double median_ms = 0;
+  double min_ms = 0;
+  double load_ms = 0;
+  int64_t scratch_bytes = 0;
+  size_t dispatches = 0;
+  std::optional<std::vector<KernelReport>> profile;
+};
+
+struct DevicesReport {
+  std::vector<runtime::DeviceInfo> devices;
+};
+
+std::string as_text(const ConvertReport& report);
+std::string as_text(const RunReport& report);
+std::string as_text(const ValidateReport& report);
+std::string as_text(const BenchReport& report);
+std::string as_text(const DevicesReport& report);
+
+std::string as_json(const ConvertReport& report);
+std::string as_json(const RunReport& report);
+std::string as_json(const ValidateReport& report);
+std::string as_json(const BenchReport& report);
+std::string as_json(const DevicesReport& report);
+
+// The kernels that int8 convolutions get on a device.
+std::string_view int8_path(const runtime::DeviceInfo& device);
+bool is_bit_exact(const Validation& validation);
+
+}  // namespace tosac::cli

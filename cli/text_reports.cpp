@@ -1,0 +1,113 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/reports.h"
+
+namespace tosac::cli {
+namespace {
+
+std::string size_text(int64_t bytes) {
+  if (bytes < 10'000) return fmt::format("{} bytes", bytes);
+  return bytes < 1'000'000 ? fmt::format("{:.1f} kB", bytes / 1e3)
+                           : fmt::format("{:.1f} MB", bytes / 1e6);
+}
+
+std::string engine_line(const EngineReport& engine) {
+  return fmt::format("back end: {}{} on {}\n", engine.backend,
+                     engine.is_automatic ? " (chosen by auto)" : "", engine.device);
+}
+
+std::string port_lines(std::string_view role, const std::vector<PortReport>& ports) {
+  std::string text;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    text += fmt::format("{} {} {}: {}{}{}\n", role, i, quote(ports[i].name), ports[i].type,
+                        ports[i].source.empty() ? "" : ", ", printable(ports[i].source));
+  }
+  return text;
+}
+
+std::string profile_table(const std::vector<KernelReport>& kernels) {
+  double total_ms = 0;
+  size_t width = std::string_view("schedule").size();
+  for (const KernelReport& kernel : kernels) {
+    total_ms += kernel.ms;
+    width = std::max(width, kernel.schedule.size());
+  }
+  std::string text = fmt::format("\n{:>9} {:>6} {:>8}  {:{}}  operators\n", "ms", "share", "GMAC/s",
+                                 "schedule", width);
+  for (const KernelReport& kernel : kernels) {
+    const bool has_rate = kernel.macs > 0 && kernel.ms > 0;
+    text += fmt::format("{:9.3f} {:5.1f}% {:>8}  {:{}}  {}\n", kernel.ms,
+                        total_ms > 0 ? 100 * kernel.ms / total_ms : 0,
+                        has_rate ? fmt::format("{:.1f}", kernel.macs / kernel.ms / 1e6) : "",
+                        kernel.schedule, width, fmt::join(kernel.operators, ", "));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string_view int8_path(const runtime::DeviceInfo& device) {
+  return device.caps.integer_dot_product ? "packed dot product" : "plain integer";
+}
+
+bool is_bit_exact(const Validation& validation) {
+  return std::ranges::all_of(validation.outputs, &Comparison::identical);
+}
+
+std::string as_text(const ConvertReport& report) {
+  return port_lines("input", report.inputs) + port_lines("output", report.outputs) +
+         fmt::format("wrote {} ({})\n", printable(report.path), size_text(report.size_bytes));
+}
+
+std::string as_text(const RunReport& report) {
+  return engine_line(report.engine) + port_lines("output", report.outputs);
+}
+
+std::string as_text(const ValidateReport& report) {
+  const Validation& validation = report.validation;
+  std::string text = engine_line(report.engine);
+  if (report.seed) text += fmt::format("random inputs from seed {}\n", *report.seed);
+  text += port_lines("input", report.inputs);
+  for (size_t i = 0; const Comparison& output : validation.outputs) {
+    text += fmt::format("output {} {}: {}, {}\n", i++, quote(output.name), output.type,
+                        summary(output));
+  }
+  if (const auto& culprit = validation.culprit) {
+    text += fmt::format("first operator to differ: {}\n  {}\n", culprit->name,
+                        summary(culprit->comparison));
+  }
+  if (!validation.explanation.empty()) text += validation.explanation + "\n";
+  if (!report.reproducer_dir.empty()) {
+    text += fmt::format("reproducer saved in {}\n", printable(report.reproducer_dir));
+  }
+  if (!validation.passed) return text + "FAILED: the outputs differ from the reference's\n";
+  return text + (is_bit_exact(validation) ? "passed: bit-exact\n" : "passed: within tolerance\n");
+}
+
+std::string as_text(const BenchReport& report) {
+  return engine_line(report.engine) +
+         fmt::format(
+             "median: {:.3f} ms of {} iterations, fastest {:.3f} ms\n"
+             "load: {:.1f} ms from file to first result\n"
+             "scratch: {}\ndispatches: {}\n",
+             report.median_ms, report.iterations, report.min_ms, report.load_ms,
+             size_text(report.scratch_bytes), report.dispatches) +
+         (report.profile ? profile_table(*report.profile) : "");
+}
+
+std::string as_text(const DevicesReport& report) {
+  std::string text;
+  for (const runtime::DeviceInfo& device : report.devices) {
+    text += fmt::format("{}: {} ({}, Vulkan {})\n", device.index, device.name, device.kind,
+                        device.vulkan_version);
+    if (!device.driver.empty()) text += fmt::format("   driver: {}\n", device.driver);
+    text += fmt::format("   back end: {}\n   int8 kernels: {}\n   VK_ARM_data_graph: {}\n",
+                        preferred_backend(device), int8_path(device), device.data_graph);
+  }
+  return text;
+}
+
+}  // namespace tosac::cli
