@@ -1,0 +1,133 @@
+# shellcheck shell=bash
+# Installs the parts of .toolchain for ./dev, which sets `root`. Nothing here needs to be root.
+: "${root:?}"
+
+say() { printf '==> %s\n' "$*" >&2; }
+die() {
+  printf 'dev: %s\n' "$*" >&2
+  exit 1
+}
+have() { command -v "$1" >/dev/null; }
+pins() { sed -e 's/#.*//' -e '/^[[:space:]]*$/d' "$root/third_party/$1"; }
+
+# conda's compiler cannot live under a path with spaces, so such a checkout gets a link to a cache.
+locate_toolchain() {
+  local link=$root/.toolchain
+  if [[ $root =~ [^[:alnum:]/._+-] && ! -e $link ]]; then
+    local cache=${XDG_CACHE_HOME:-$HOME/.cache}/tosac
+    cache+=/toolchain-$(cksum <<<"$root" | cut -d' ' -f1)
+    mkdir -p "$cache"
+    ln -sfn "$cache" "$link"
+  fi
+  mkdir -p "$link"
+  toolchain=$(cd "$link" && pwd -P)
+}
+
+# install_part NAME DESCRIPTION KEY COMMAND...: makes .toolchain/NAME afresh unless its stamp holds
+# KEY. The stamp is written last, so an interrupted run starts that part again. It includes the
+# path, because environments cannot be moved.
+install_part() {
+  local folder=$toolchain/$1 description=$2 key=$toolchain$'\n'$3
+  shift 3
+  is_current() { [[ -f $folder/.stamp && $(<"$folder/.stamp") == "$key" ]]; }
+  is_current && return
+  (
+    if have flock; then flock 9; fi
+    is_current && exit
+    say "Installing $description into $folder"
+    rm -rf "$folder"
+    "$@" "$folder" >&2
+    printf '%s\n' "$key" >"$folder/.stamp"
+  ) 9>"$toolchain/lock"
+}
+
+install_rattler() {
+  local requirements=$root/third_party/bootstrap-requirements.txt python=python3
+  have python3 || die "set-up needs one of micromamba, mamba, conda or python3"
+  if ! python3 -m pip --version &>/dev/null; then
+    python3 -m venv "$1/venv" || die "python3 has neither pip nor venv; install one, or micromamba"
+    python=$1/venv/bin/python
+  fi
+  PIP_ROOT_USER_ACTION=ignore "$python" -m pip install --target "$1/packages" -r "$requirements"
+}
+
+install_conda_packages() {
+  local specs tool
+  mapfile -t specs < <(pins "$1")
+  for tool in micromamba mamba conda; do
+    have "$tool" || continue
+    "$tool" create --yes --prefix "$2" --override-channels --channel conda-forge "${specs[@]}"
+    return
+  done
+  PYTHONPATH=$toolchain/rattler/packages python3 "$root/tools/conda_install.py" "$2" "${specs[@]}"
+}
+
+# conda_part NAME DESCRIPTION PIN_FILE
+conda_part() {
+  [[ $(uname -s) == Linux ]] || die "./dev supports Linux only; see docs/building.md"
+  if ! have micromamba && ! have mamba && ! have conda; then
+    install_part rattler "py-rattler, as there is no conda," \
+      "$(pins bootstrap-requirements.txt)" install_rattler
+  fi
+  install_part "$1" "$2" "$(pins "$3")" install_conda_packages "$3"
+}
+
+# With a private copy of apt's lists when the system's are empty or stale.
+download_debian_package() {
+  apt-get download "$1" 2>/dev/null && return
+  mkdir -p apt/lists/partial apt/cache
+  cat >apt/conf <<EOF
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+Dir::State::Lists "$PWD/apt/lists";
+Dir::Cache "$PWD/apt/cache";
+APT::Sandbox::User "$(id -un)";
+Acquire::Languages "none";
+EOF
+  # One unreachable source of another vendor need not stop the download.
+  apt-get -c apt/conf update || true
+  apt-get -c apt/conf download "$1"
+  rm -r apt
+}
+
+# conda-forge has no package of Volk: its `volk` is GNU Radio's.
+install_volk() {
+  local source
+  mkdir -p "$1/usr/include"
+  for source in {"${VULKAN_SDK:-/usr}",/usr}/include{/Volk,/volk,}; do
+    [[ -f $source/volk.c && -f $source/volk.h ]] || continue
+    cp "$source"/volk.[ch] "$1/usr/include"
+    return
+  done
+  have apt-get || die "Volk is missing: install your distribution's package, or set VULKAN_SDK"
+  cd "$1" || exit
+  download_debian_package libvulkan-volk-dev
+  dpkg-deb --extract ./*.deb .
+  rm ./*.deb
+}
+
+install_judges() {
+  "$toolchain/env/bin/python" -m venv "$1"
+  "$1/bin/python" -m pip install --disable-pip-version-check \
+    -r "$root/third_party/test-requirements.txt"
+}
+
+set_up_compiler() {
+  locate_toolchain
+  conda_part env "the compiler, libraries and lavapipe" conda-packages.txt
+  install_part volk Volk volk install_volk
+  PATH=$toolchain/env/bin:$PATH
+}
+
+set_up_judges() {
+  set_up_compiler
+  install_part judges "Arm's tools and pytest" \
+    "$(pins test-requirements.txt && pins conda-packages.txt | grep ^python)" install_judges
+  PATH=$toolchain/judges/bin:$PATH
+}
+
+set_up_linters() {
+  locate_toolchain
+  conda_part lint "the linters" lint-packages.txt
+  PATH=$toolchain/lint/bin:$PATH
+}
