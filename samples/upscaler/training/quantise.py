@@ -26,10 +26,38 @@ from torchao.quantization.pt2e.quantize_pt2e import (
 
 _PROFILE = "TOSA-1.0+INT"
 _CALIBRATION_PATCHES = 1024
+_WEIGHT_LIMIT = 127
 
 
 def _example(batch: int) -> tuple[torch.Tensor]:
     return (torch.zeros(batch, 3, PATCH, PATCH).contiguous(memory_format=torch.channels_last),)
+
+
+def _round_kernels(weight: torch.Tensor) -> torch.Tensor:
+    """Round to the quantiser's per-channel grid, keeping the sum of each 3x3 kernel."""
+    scale = weight.abs().amax(dim=(1, 2, 3), keepdim=True) / _WEIGHT_LIMIT
+    exact = (weight / scale).flatten(2)
+    codes = exact.round()
+    shortfall = (exact - codes).sum(dim=2, keepdim=True).round()
+    # Re-round the closest calls. The largest weight is exact, so it stays and keeps the scale.
+    rank = ((codes - exact) * shortfall.sign()).argsort(dim=2).argsort(dim=2)
+    codes += shortfall.sign() * (rank < shortfall.abs())
+    return codes.reshape(weight.shape) * scale
+
+
+def _round_weights(network: nn.Sequential, calibration: torch.Tensor) -> None:
+    """Round the weights in place, and cancel each channel's mean error in its bias.
+
+    The quantiser's own round-to-nearest changes the response to flat colour, which tints pictures.
+    """
+    exact = rounded = calibration
+    with torch.no_grad():
+        for layer in network:
+            exact = layer(exact)
+            if isinstance(layer, nn.Conv2d):
+                layer.weight.copy_(_round_kernels(layer.weight))
+                layer.bias += (exact - layer(rounded)).mean(dim=(0, 2, 3))
+            rounded = layer(rounded)
 
 
 def _prepare(network: nn.Module, calibration: torch.Tensor, *, qat: bool) -> fx.GraphModule:
@@ -78,6 +106,7 @@ def main() -> None:
     network.load_state_dict(torch.load(args.checkpoint))
     patches = Patches(args.seed)
     calibration, _ = patches.batch(_CALIBRATION_PATCHES)
+    _round_weights(network, calibration)
 
     _export(_prepare(network, calibration, qat=False), args.models / "upscaler_ptq")
 
