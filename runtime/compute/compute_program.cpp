@@ -1,0 +1,227 @@
+#include "runtime/compute/compute_program.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <map>
+#include <numeric>
+#include <thread>
+
+#include "runtime/compute/shader_compiler.h"
+#include "runtime/core/pipeline_parts.h"
+
+namespace tosac::runtime {
+namespace {
+
+constexpr VkDescriptorType kStorage = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+
+struct Kernel {
+  const plan::Dispatch* first_use = nullptr;
+  const Layout* layout = nullptr;
+  Owned<VkPipeline> pipeline;
+};
+
+struct ComputeProgram final : Program {
+  ComputeProgram(const Context& context, const plan::Plan& plan) : context(context), plan(plan) {}
+
+  void record_upload(VkCommandBuffer commands) const override {
+    for (size_t i = 0; i < staging.size(); ++i) staging[i].record_copy_to(commands, constants[i]);
+  }
+  void finish_upload() override { staging.clear(); }
+  [[nodiscard]] Result<std::unique_ptr<Session>> create_session() const override;
+  [[nodiscard]] VkPipelineStageFlags stages() const override { return kCompute; }
+  [[nodiscard]] size_t dispatch_count() const override { return plan.dispatches.size(); }
+
+  const Context& context;
+  const plan::Plan& plan;
+  std::map<size_t, Layout> layouts;  // By number of bindings.
+  std::vector<Kernel> kernels;       // One per shader.
+  std::vector<Buffer> constants;
+  std::vector<Buffer> staging;
+};
+
+struct ComputeSession final : Session {
+  explicit ComputeSession(const ComputeProgram& program) : program(program) {}
+
+  [[nodiscard]] Result<std::unique_ptr<Bindings>> bind(
+      std::span<const BufferView> inputs, std::span<const BufferView> outputs) const override;
+  [[nodiscard]] std::span<const Buffer> scratch_buffers() const override { return scratch; }
+  [[nodiscard]] int64_t scratch_bytes() const override {
+    return std::reduce(program.plan.scratch_bytes.begin(), program.plan.scratch_bytes.end());
+  }
+
+  const ComputeProgram& program;
+  std::vector<Buffer> scratch;
+};
+
+struct ComputeBindings final : Bindings {
+  ComputeBindings(const ComputeProgram& program, DescriptorSets descriptors)
+      : program(program), descriptors(std::move(descriptors)) {}
+
+  void record(VkCommandBuffer commands, VkQueryPool timestamps) const override;
+
+  const ComputeProgram& program;
+  DescriptorSets descriptors;  // One set per dispatch.
+};
+
+Result<Owned<VkPipeline>> create_pipeline(const Context& context, const std::string& glsl,
+                                          const Layout& layout) {
+  const std::vector<uint32_t> spirv = TRY(compile_shader(glsl));
+  const Owned<VkShaderModule> module = TRY(create_module(context, spirv));
+  const VkComputePipelineCreateInfo info = {
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module.get(),
+                .pName = "main"},
+      .layout = layout.pipeline.get()};
+  VkPipeline pipeline = VK_NULL_HANDLE;
+  TRY(check(context.vk.vkCreateComputePipelines(context.device, VK_NULL_HANDLE, 1, &info, nullptr,
+                                                &pipeline),
+            "create a compute pipeline"));
+  return Owned<VkPipeline>(context.device, pipeline, context.vk.vkDestroyPipeline);
+}
+
+Result<> create_layouts(ComputeProgram& program) {
+  program.kernels.resize(program.plan.shaders.size());
+  for (const plan::Dispatch& dispatch : program.plan.dispatches) {
+    const size_t count = dispatch.bindings.size();
+    if (!program.layouts.contains(count)) {
+      std::vector<uint32_t> numbers(count);
+      std::ranges::iota(numbers, 0);
+      program.layouts[count] =
+          TRY(create_layout(program.context, kStorage, VK_SHADER_STAGE_COMPUTE_BIT, {&numbers, 1}));
+    }
+    CHECK(dispatch.shader < program.kernels.size());
+    Kernel& kernel = program.kernels[dispatch.shader];
+    if (kernel.first_use == nullptr) kernel = {&dispatch, &program.layouts[count]};
+    CHECK(kernel.first_use->bindings.size() == count);
+  }
+  return {};
+}
+
+Result<> create_pipelines(ComputeProgram& program) {
+  const size_t count = program.kernels.size();
+  std::vector<Result<Owned<VkPipeline>>> results(count);
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < count; i = next++) {
+      const Layout* layout = program.kernels[i].layout;
+      if (layout == nullptr) continue;
+      results[i] = create_pipeline(program.context, program.plan.shaders[i], *layout);
+      if (!results[i]) next = count;
+    }
+  };
+  // With the default policy, a worker that gets no thread runs in get() and finds nothing left.
+  std::vector<std::future<void>> workers;
+  const size_t threads = std::min<size_t>(count, std::thread::hardware_concurrency());
+  while (workers.size() + 1 < threads) workers.push_back(std::async(work));
+  work();
+  for (std::future<void>& worker : workers) worker.get();
+
+  for (size_t i = 0; i < count; ++i) {
+    Kernel& kernel = program.kernels[i];
+    if (!results[i] && !kernel.first_use->operators.empty()) {
+      return Failure(results[i].error().within(kernel.first_use->operators.front()));
+    }
+    kernel.pipeline = TRY(std::move(results[i]));
+  }
+  return {};
+}
+
+Result<> stage_constants(ComputeProgram& program) {
+  for (const std::vector<uint8_t>& bytes : program.plan.constants) {
+    const int64_t size = std::ssize(bytes);
+    program.constants.push_back(TRY(Buffer::create(program.context, size, Placement::Device)));
+    program.staging.push_back(TRY(Buffer::create(program.context, size, Placement::Upload)));
+    TRY(program.staging.back().write(bytes));
+  }
+  return {};
+}
+
+Result<std::unique_ptr<Session>> ComputeProgram::create_session() const {
+  auto session = std::make_unique<ComputeSession>(*this);
+  for (const int64_t size : plan.scratch_bytes) {
+    session->scratch.push_back(TRY(Buffer::create(context, size, Placement::Device)));
+  }
+  return session;
+}
+
+template <typename Items>
+const auto& buffer_of(const Items& items, const plan::Binding& binding) {
+  CHECK(binding.buffer < items.size());
+  return items[binding.buffer];
+}
+
+Result<std::unique_ptr<Bindings>> ComputeSession::bind(std::span<const BufferView> inputs,
+                                                       std::span<const BufferView> outputs) const {
+  const auto view_of = [&](const plan::Binding& binding) {
+    switch (binding.memory) {
+      case plan::Memory::Input: return buffer_of(inputs, binding);
+      case plan::Memory::Output: return buffer_of(outputs, binding);
+      case plan::Memory::Constants: return buffer_of(program.constants, binding).view();
+      case plan::Memory::Scratch: return buffer_of(scratch, binding).view();
+    }
+    std::unreachable();
+  };
+  std::vector<VkDescriptorSetLayout> layouts;
+  std::vector<VkDescriptorBufferInfo> ranges;
+  for (const plan::Dispatch& dispatch : program.plan.dispatches) {
+    layouts.push_back(program.kernels[dispatch.shader].layout->sets[0].get());
+    for (const plan::Binding& binding : dispatch.bindings) {
+      const BufferView view = view_of(binding);
+      ranges.push_back({view.buffer, view.offset_bytes + binding.offset_bytes,
+                        static_cast<VkDeviceSize>(binding.size_bytes)});
+    }
+  }
+
+  const Context& context = program.context;
+  DescriptorSets descriptors = TRY(allocate_sets(context, kStorage, layouts, ranges.size()));
+  std::vector<VkWriteDescriptorSet> writes;
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    for (uint32_t number = 0; number < program.plan.dispatches[i].bindings.size(); ++number) {
+      writes.push_back({.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                        .dstSet = descriptors.sets[i],
+                        .dstBinding = number,
+                        .descriptorCount = 1,
+                        .descriptorType = kStorage,
+                        .pBufferInfo = &ranges[writes.size()]});
+    }
+  }
+  context.vk.vkUpdateDescriptorSets(context.device, writes.size(), writes.data(), 0, nullptr);
+  return std::make_unique<ComputeBindings>(program, std::move(descriptors));
+}
+
+void ComputeBindings::record(VkCommandBuffer commands, VkQueryPool timestamps) const {
+  const Context& context = program.context;
+  const std::vector<plan::Dispatch>& dispatches = program.plan.dispatches;
+  record_timestamp(context, commands, timestamps, 0);
+  for (size_t i = 0; i < dispatches.size(); ++i) {
+    const plan::Dispatch& dispatch = dispatches[i];
+    const Kernel& kernel = program.kernels[dispatch.shader];
+    if (i == 0 || dispatch.wave != dispatches[i - 1].wave || timestamps != VK_NULL_HANDLE) {
+      context.record_barrier(commands, kCompute, kCompute);
+    }
+    context.vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline.get());
+    context.vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                       kernel.layout->pipeline.get(), 0, 1, &descriptors.sets[i], 0,
+                                       nullptr);
+    const auto [x, y, z] = dispatch.workgroups;
+    context.vk.vkCmdDispatch(commands, x, y, z);
+    record_timestamp(context, commands, timestamps, i + 1);
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Program>> create_compute_program(const Context& context,
+                                                        const plan::Plan& plan) {
+  auto program = std::make_unique<ComputeProgram>(context, plan);
+  TRY(create_layouts(*program));
+  TRY(create_pipelines(*program));
+  TRY(stage_constants(*program));
+  return program;
+}
+
+}  // namespace tosac::runtime

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "base/result.h"
+#include "runtime/core/program.h"
+#include "runtime/plan/plan.h"
+
+namespace tosac::runtime {
+
+// Compiles the plan's shaders, on several threads. `plan` must outlive the program.
+Result<std::unique_ptr<Program>> create_compute_program(const Context& context,
+                                                        const plan::Plan& plan);
+
+}  // namespace tosac::runtime

@@ -1,0 +1,113 @@
+#include "runtime/core/buffer.h"
+
+#include <vk_mem_alloc.h>
+
+#include <algorithm>
+
+#include "base/sizes.h"
+#include "runtime/plan/plan.h"
+
+namespace tosac::runtime {
+namespace {
+
+VmaAllocationCreateInfo allocation_info(Placement placement) {
+  // Without the budget, a driver that commits memory lazily would fail at its first use instead.
+  VmaAllocationCreateInfo info = {.flags = VMA_ALLOCATION_CREATE_WITHIN_BUDGET_BIT};
+  if (placement == Placement::Device) {
+    info.preferredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+    return info;
+  }
+  info.flags |= VMA_ALLOCATION_CREATE_MAPPED_BIT;
+  info.requiredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
+  if (placement == Placement::Download) info.preferredFlags = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+  return info;
+}
+
+Result<> check_size(const Context& context, uint64_t size_bytes) {
+  if (std::cmp_less_equal(size_bytes, context.max_allocation_bytes)) return {};
+  return unsupported("{} bytes are needed in one piece, but the device allocates at most {}",
+                     size_bytes, context.max_allocation_bytes);
+}
+
+}  // namespace
+
+VkMemoryRequirements merge(const VkMemoryRequirements& a, const VkMemoryRequirements& b) {
+  return {std::max(a.size, b.size), std::max(a.alignment, b.alignment),
+          a.memoryTypeBits & b.memoryTypeBits};
+}
+
+void Allocation::Free::operator()(VmaAllocation allocation) const {
+  vmaFreeMemory(allocator, allocation);
+}
+
+Result<Allocation> Allocation::create(const Context& context, const VkMemoryRequirements& needs,
+                                      Placement placement) {
+  TRY(check_size(context, needs.size));
+  const VmaAllocationCreateInfo info = allocation_info(placement);
+  VmaAllocation handle = VK_NULL_HANDLE;
+  VmaAllocationInfo where = {};
+  TRY(check(vmaAllocateMemory(context.allocator, &needs, &info, &handle, &where),
+            fmt::format("allocate {} bytes", needs.size)));
+  Allocation allocation;
+  allocation.allocation_ = {handle, Free{context.allocator}};
+  allocation.memory_ = where.deviceMemory;
+  allocation.offset_bytes_ = where.offset;
+  allocation.mapped_ = static_cast<uint8_t*>(where.pMappedData);
+  return allocation;
+}
+
+Result<Buffer> Buffer::create(const Context& context, int64_t size_bytes, Placement placement,
+                              const VkMemoryRequirements& alias_needs) {
+  TRY(check_size(context, size_bytes));
+  Buffer buffer;
+  buffer.context_ = &context;
+  buffer.size_bytes_ = round_up(std::max<int64_t>(size_bytes, 1), plan::kBufferGranule);
+  VkBufferCreateInfo info = {
+      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .size = static_cast<VkDeviceSize>(buffer.size_bytes_),
+      .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+  if (placement == Placement::Device) info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
+  buffer.buffer_ = TRY(
+      context.make(context.vk.vkCreateBuffer, context.vk.vkDestroyBuffer, info, "create a buffer"));
+
+  VkMemoryRequirements needs = {};
+  context.vk.vkGetBufferMemoryRequirements(context.device, buffer.handle(), &needs);
+  buffer.allocation_ = TRY(Allocation::create(context, merge(needs, alias_needs), placement));
+  TRY(check(
+      vmaBindBufferMemory(context.allocator, buffer.allocation_.allocation_.get(), buffer.handle()),
+      "bind a buffer's memory"));
+  return buffer;
+}
+
+BufferView Buffer::view() const {
+  return {handle(), 0, allocation_.memory(), allocation_.offset_bytes()};
+}
+
+Result<> Buffer::write(Bytes bytes) {
+  uint8_t* const start = allocation_.mapped_;
+  CHECK(start != nullptr && std::ssize(bytes) <= size_bytes_);
+  std::fill(std::ranges::copy(bytes, start).out, start + size_bytes_, 0);
+  return check(
+      vmaFlushAllocation(context_->allocator, allocation_.allocation_.get(), 0, VK_WHOLE_SIZE),
+      "flush mapped memory");
+}
+
+Result<Bytes> Buffer::read() const {
+  CHECK(allocation_.mapped_ != nullptr);
+  TRY(check(
+      vmaInvalidateAllocation(context_->allocator, allocation_.allocation_.get(), 0, VK_WHOLE_SIZE),
+      "read mapped memory"));
+  return Bytes(allocation_.mapped_, size_bytes_);
+}
+
+void Buffer::record_copy_to(VkCommandBuffer commands, const Buffer& target) const {
+  CHECK(size_bytes_ == target.size_bytes_);
+  const VkBufferCopy whole = {.size = static_cast<VkDeviceSize>(size_bytes_)};
+  context_->vk.vkCmdCopyBuffer(commands, handle(), target.handle(), 1, &whole);
+}
+
+void Buffer::record_fill(VkCommandBuffer commands, uint32_t word) const {
+  context_->vk.vkCmdFillBuffer(commands, handle(), 0, VK_WHOLE_SIZE, word);
+}
+
+}  // namespace tosac::runtime

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+
+#include "base/bytes.h"
+#include "base/result.h"
+#include "runtime/core/context.h"
+
+VK_DEFINE_HANDLE(VmaAllocation)
+
+namespace tosac::runtime {
+
+enum class Placement {
+  Device,
+  Upload,    // Mapped, for the host to write.
+  Download,  // Mapped, for the host to read.
+};
+
+inline constexpr VkMemoryRequirements kAnyMemory = {0, 1, UINT32_MAX};
+// What memory must be like to serve as both.
+VkMemoryRequirements merge(const VkMemoryRequirements& a, const VkMemoryRequirements& b);
+
+// A part of a VkDeviceMemory.
+class Allocation {
+ public:
+  static Result<Allocation> create(const Context& context, const VkMemoryRequirements& needs,
+                                   Placement placement);
+
+  [[nodiscard]] VkDeviceMemory memory() const { return memory_; }
+  [[nodiscard]] VkDeviceSize offset_bytes() const { return offset_bytes_; }
+
+ private:
+  friend class Buffer;
+  struct Free {
+    VmaAllocator allocator;
+    void operator()(VmaAllocation allocation) const;
+  };
+
+  std::unique_ptr<VmaAllocation_T, Free> allocation_;
+  VkDeviceMemory memory_ = VK_NULL_HANDLE;
+  VkDeviceSize offset_bytes_ = 0;
+  uint8_t* mapped_ = nullptr;
+};
+
+// Where a tensor lives. Kernels bind the buffer, and a data graph binds the memory under it.
+struct BufferView {
+  VkBuffer buffer = VK_NULL_HANDLE;
+  VkDeviceSize offset_bytes = 0;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  VkDeviceSize memory_offset_bytes = 0;
+};
+
+class Buffer {
+ public:
+  // The size is rounded up to plan::kBufferGranule. The memory also meets `alias_needs`.
+  static Result<Buffer> create(const Context& context, int64_t size_bytes, Placement placement,
+                               const VkMemoryRequirements& alias_needs = kAnyMemory);
+
+  [[nodiscard]] VkBuffer handle() const { return buffer_.get(); }
+  [[nodiscard]] int64_t size_bytes() const { return size_bytes_; }
+  [[nodiscard]] BufferView view() const;
+
+  // Of a mapped buffer, whether or not its memory is coherent. Writing zeroes the rest of it.
+  Result<> write(Bytes bytes);
+  [[nodiscard]] Result<Bytes> read() const;
+
+  void record_copy_to(VkCommandBuffer commands, const Buffer& target) const;
+  void record_fill(VkCommandBuffer commands, uint32_t word) const;
+
+ private:
+  const Context* context_ = nullptr;
+  int64_t size_bytes_ = 0;
+  Allocation allocation_;
+  Owned<VkBuffer> buffer_;
+};
+
+}  // namespace tosac::runtime

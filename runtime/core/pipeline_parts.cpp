@@ -1,0 +1,66 @@
+#include "runtime/core/pipeline_parts.h"
+
+#include <algorithm>
+
+namespace tosac::runtime {
+
+Result<Layout> create_layout(const Context& context, VkDescriptorType type,
+                             VkShaderStageFlags stages,
+                             std::span<const std::vector<uint32_t>> bindings_by_set) {
+  const VolkDeviceTable& vk = context.vk;
+  Layout layout;
+  std::vector<VkDescriptorSetLayout> handles;
+  for (const std::vector<uint32_t>& numbers : bindings_by_set) {
+    std::vector<VkDescriptorSetLayoutBinding> bindings;
+    bindings.reserve(numbers.size());
+    for (const uint32_t number : numbers) bindings.push_back({number, type, 1, stages});
+    layout.sets.push_back(
+        TRY(context.make(vk.vkCreateDescriptorSetLayout, vk.vkDestroyDescriptorSetLayout,
+                         {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                          .bindingCount = static_cast<uint32_t>(bindings.size()),
+                          .pBindings = bindings.data()},
+                         "create a descriptor set layout")));
+    handles.push_back(layout.sets.back().get());
+  }
+  layout.pipeline = TRY(context.make(vk.vkCreatePipelineLayout, vk.vkDestroyPipelineLayout,
+                                     {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                      .setLayoutCount = static_cast<uint32_t>(handles.size()),
+                                      .pSetLayouts = handles.data()},
+                                     "create a pipeline layout"));
+  return layout;
+}
+
+Result<DescriptorSets> allocate_sets(const Context& context, VkDescriptorType type,
+                                     std::span<const VkDescriptorSetLayout> layouts,
+                                     size_t descriptor_count) {
+  DescriptorSets result;
+  if (layouts.empty()) return result;
+  const auto set_count = static_cast<uint32_t>(layouts.size());
+  const VkDescriptorPoolSize size = {type, std::max<uint32_t>(descriptor_count, 1)};
+  result.pool =
+      TRY(context.make(context.vk.vkCreateDescriptorPool, context.vk.vkDestroyDescriptorPool,
+                       {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                        .maxSets = set_count,
+                        .poolSizeCount = 1,
+                        .pPoolSizes = &size},
+                       "create a descriptor pool"));
+  result.sets.resize(set_count);
+  const VkDescriptorSetAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                            .descriptorPool = result.pool.get(),
+                                            .descriptorSetCount = set_count,
+                                            .pSetLayouts = layouts.data()};
+  TRY(check(context.vk.vkAllocateDescriptorSets(context.device, &info, result.sets.data()),
+            "allocate descriptor sets"));
+  return result;
+}
+
+Result<Owned<VkShaderModule>> create_module(const Context& context,
+                                            std::span<const uint32_t> spirv) {
+  return context.make(context.vk.vkCreateShaderModule, context.vk.vkDestroyShaderModule,
+                      {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                       .codeSize = spirv.size_bytes(),
+                       .pCode = spirv.data()},
+                      "create a shader module");
+}
+
+}  // namespace tosac::runtime

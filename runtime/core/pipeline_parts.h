@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/result.h"
+#include "runtime/core/context.h"
+
+namespace tosac::runtime {
+
+// Descriptor sets 0, 1, ... whose bindings are each one descriptor of the same type.
+struct Layout {
+  std::vector<Owned<VkDescriptorSetLayout>> sets;
+  Owned<VkPipelineLayout> pipeline;
+};
+
+Result<Layout> create_layout(const Context& context, VkDescriptorType type,
+                             VkShaderStageFlags stages,
+                             std::span<const std::vector<uint32_t>> bindings_by_set);
+
+struct DescriptorSets {
+  Owned<VkDescriptorPool> pool;
+  std::vector<VkDescriptorSet> sets;
+};
+
+// One set per layout. `descriptor_count` is over them all.
+Result<DescriptorSets> allocate_sets(const Context& context, VkDescriptorType type,
+                                     std::span<const VkDescriptorSetLayout> layouts,
+                                     size_t descriptor_count);
+
+Result<Owned<VkShaderModule>> create_module(const Context& context,
+                                            std::span<const uint32_t> spirv);
+
+}  // namespace tosac::runtime

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "base/result.h"
+#include "runtime/core/buffer.h"
+
+// What each back end provides. Nothing here submits or waits, and recording allocates nothing.
+// Each object must outlive those made from it, and the commands that it recorded.
+namespace tosac::runtime {
+
+// A session tied to one set of inputs and outputs. Immutable: one for each frame in flight.
+class Bindings {
+ public:
+  virtual ~Bindings() = default;
+
+  // Records one execution, ordered after the session's previous one. The caller synchronises its
+  // inputs and outputs with Program::stages(). With `timestamps`, dispatches do not overlap, and
+  // query N + 1 is written after dispatch N.
+  virtual void record(VkCommandBuffer commands, VkQueryPool timestamps) const = 0;
+};
+
+// The scratch memory for one execution at a time.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  // One view per port, of the port's size rounded up to plan::kBufferGranule.
+  [[nodiscard]] virtual Result<std::unique_ptr<Bindings>> bind(
+      std::span<const BufferView> inputs, std::span<const BufferView> outputs) const = 0;
+  // Their contents do not matter between executions.
+  [[nodiscard]] virtual std::span<const Buffer> scratch_buffers() const = 0;
+  // Those buffers, and the memory that the driver asked for.
+  [[nodiscard]] virtual int64_t scratch_bytes() const = 0;
+};
+
+// A compiled model. Immutable once its constants are uploaded.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  // These transfers must complete before finish_upload(), and before the first execution.
+  virtual void record_upload(VkCommandBuffer /*commands*/) const {}
+  virtual void finish_upload() {}
+
+  [[nodiscard]] virtual Result<std::unique_ptr<Session>> create_session() const = 0;
+  // What the memory under a port must be like, besides suiting a storage buffer.
+  [[nodiscard]] virtual VkMemoryRequirements input_needs(size_t /*index*/) const {
+    return kAnyMemory;
+  }
+  [[nodiscard]] virtual VkMemoryRequirements output_needs(size_t /*index*/) const {
+    return kAnyMemory;
+  }
+  [[nodiscard]] virtual VkPipelineStageFlags stages() const = 0;
+  [[nodiscard]] virtual size_t dispatch_count() const = 0;
+};
+
+// Writes the timestamp that ends dispatch `query` - 1, if there is a pool.
+inline void record_timestamp(const Context& context, VkCommandBuffer commands,
+                             VkQueryPool timestamps, size_t query) {
+  if (timestamps == VK_NULL_HANDLE) return;
+  context.vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, query);
+}
+
+}  // namespace tosac::runtime
