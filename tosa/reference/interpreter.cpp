@@ -63,18 +63,6 @@ Result<std::vector<reference::Output>> compute(const NodeView& node, std::span<c
   return std::move(op.outputs());
 }
 
-// Roughly in proportion to the time that the node takes.
-double work_of(const NodeView& node) {
-  constexpr double kProductsPerElement = 16;
-  if (node.node().results.empty()) return 1;
-  const auto elements = static_cast<double>(node.result_type().element_count());
-  if (info(node.op()).fusion != Fusion::Contraction) return elements;
-  const int64_t products = node.op() == Op::Matmul ? node.input_type().shape.back()
-                                                   : node.type(Arg::Weight).element_count() /
-                                                         node.result_type().shape.back();
-  return elements * (1 + products / kProductsPerElement);
-}
-
 // The values of one run of a graph. Each is dropped after its last use.
 class Frame {
  public:
@@ -101,7 +89,7 @@ class Interpreter {
   Interpreter(const Graph& graph, const InterpreterOptions& options)
       : outermost_(graph), options_(options) {
     for (const Variable& variable : graph.variables) variables_[variable.name] = variable.initial;
-    for (const Node& node : graph.nodes) total_work_ += work_of({graph, node});
+    for (const Node& node : graph.nodes) total_work_ += estimated_work({graph, node});
   }
 
   Result<Tensors> run(const Graph& graph, std::span<const Tensor> inputs) {
@@ -123,7 +111,7 @@ class Interpreter {
 
  private:
   void report(const NodeView& node, const Tensors& operands, const Tensors& results) {
-    work_done_ += work_of(node);
+    work_done_ += estimated_work(node);
     if (options_.observer) options_.observer(node, operands, results);
     if (options_.progress) options_.progress(work_done_ / total_work_);
   }
@@ -208,6 +196,21 @@ Result<std::vector<std::vector<double>>> evaluate_unrounded(const NodeView& node
     results.push_back(output.take_unrounded());
   }
   return results;
+}
+
+double estimated_work(const NodeView& node) {
+  constexpr double kProductsPerElement = 16;
+  if (info(node.op()).has_effects() || node.op() == Op::Custom) return 1;
+  const TensorType& input = node.input_type();
+  const TensorType& result = node.result_type();
+  double reads = 1;
+  if (node.has(Arg::Kernel)) reads = element_count(node.integers(Arg::Kernel));
+  if (node.has(Arg::InputReal)) reads = input.shape[1] + input.shape[2];
+  if (node.op() == Op::Matmul) reads += input.shape.back() / kProductsPerElement;
+  if (node.has(Arg::Weight)) {
+    reads += node.type(Arg::Weight).element_count() / kProductsPerElement / result.shape.back();
+  }
+  return input.element_count() + reads * result.element_count();
 }
 
 }  // namespace tosac

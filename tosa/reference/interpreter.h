@@ -32,4 +32,7 @@ Result<std::vector<Tensor>> evaluate(const NodeView& node, std::span<const Tenso
 Result<std::vector<std::vector<double>>> evaluate_unrounded(const NodeView& node,
                                                             std::span<const Tensor> inputs);
 
+// Roughly in proportion to the time that evaluate() takes, in elements read or written.
+double estimated_work(const NodeView& node);
+
 }  // namespace tosac

@@ -1,0 +1,198 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "tosa/reference/interpreter.h"
+#include "tosa/transforms/passes.h"
+#include "tosa/verifier.h"
+
+namespace tosac {
+namespace {
+
+using Values = std::vector<ValueId>;
+
+// Operators copied out of loops, over the whole graph. A trip counts as one more.
+constexpr int64_t kMaxUnrolled = 65536;
+// Counters and conditions are small, so nothing larger is worked out.
+constexpr double kMaxKnownWork = 4096;
+
+std::string unused_name(std::string name, const std::vector<Port>& ports) {
+  while (std::ranges::contains(ports, name, &Port::name)) name += '_';
+  return name;
+}
+
+// Copies a graph into a flat one, following the value of each variable as it goes.
+class Flattener {
+ public:
+  Result<Graph> run(const Graph& graph) && {
+    Values inputs;
+    for (const Port& input : graph.inputs) {
+      inputs.push_back(flat_.add_input(graph.type(input.value), input.name));
+    }
+    for (const Variable& variable : graph.variables) {
+      variables_[variable.name] =
+          flat_.add_input(variable.type, unused_name(variable.name, flat_.inputs));
+    }
+    const Values outputs = TRY(inline_graph(graph, inputs));
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      flat_.outputs.push_back({graph.outputs[i].name, outputs[i]});
+    }
+    for (const Variable& variable : graph.variables) {
+      flat_.outputs.push_back(
+          {unused_name(variable.name + "_next", flat_.outputs), variables_[variable.name]});
+    }
+    return std::move(flat_);
+  }
+
+ private:
+  Result<Values> inline_graph(const Graph& graph, std::span<const ValueId> inputs) {
+    // Kept from trip to trip, so that each constant is interned once.
+    Values& copies = copies_[&graph];
+    copies.resize(graph.value_count());
+    const auto copy_of = [&](ValueId value) {
+      ValueId& copy = copies[value.index];
+      if (!copy.valid()) copy = flat_.add_constant(graph.constant(value), graph.value(value).name);
+      return copy;
+    };
+    for (size_t i = 0; i < inputs.size(); ++i) copies[graph.inputs[i].value.index] = inputs[i];
+    for (const Node& node : graph.nodes) {
+      const NodeView view(graph, node);
+      Values operands;
+      for (const ValueId operand : node.operands) operands.push_back(copy_of(operand));
+      const Result<Values> results = lower(view, std::move(operands));
+      if (!results) return Failure(results.error().within(view.describe()));
+      for (size_t i = 0; i < results->size(); ++i) copies[node.results[i].index] = (*results)[i];
+    }
+    Values outputs;
+    for (const Port& output : graph.outputs) outputs.push_back(copy_of(output.value));
+    return outputs;
+  }
+
+  Result<Values> lower(const NodeView& node, Values operands) {
+    if (loop_depth_ > 0) ++unrolled_;
+    switch (node.op()) {
+      case Op::CondIf: return lower_branch(node, operands);
+      case Op::WhileLoop: return unroll(node, std::move(operands));
+      case Op::VariableRead: return Values{variables_[node.text(Arg::Name)]};
+      case Op::VariableWrite: variables_[node.text(Arg::Name)] = operands.back(); return Values{};
+      case Op::Custom:
+        return unsupported("the custom operator {} of domain {} is not supported",
+                           quote(node.text(Arg::OperatorName)), quote(node.text(Arg::DomainName)));
+      default: return copy_node(node, std::move(operands));
+    }
+  }
+
+  Values copy_node(const NodeView& node, Values operands) {
+    Node copy{.op = node.op(), .operands = std::move(operands), .origin = node.node().origin};
+    for (const ValueId result : node.node().results) {
+      const Value& value = node.graph().value(result);
+      copy.results.push_back(flat_.add_value(value.type, value.name));
+    }
+    // A region may leave a dimension unknown that its caller fixes.
+    const std::vector<Shape> shapes = infer_shapes(flat_, copy, {});
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      if (is_static(shapes[i])) flat_.set_shape(copy.results[i], shapes[i]);
+    }
+    if (!shapes.empty()) work_out({flat_, copy});
+    flat_.nodes.push_back(std::move(copy));
+    return flat_.nodes.back().results;
+  }
+
+  [[nodiscard]] std::optional<Tensor> known(ValueId value) const {
+    if (flat_.is_constant(value)) return flat_.constant(value);
+    const auto found = known_.find(value);
+    return found != known_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  void work_out(const NodeView& node) {
+    std::vector<Tensor> inputs;
+    for (const ValueId input : node.inputs()) {
+      std::optional<Tensor> value = known(input);
+      if (!value) return;
+      inputs.push_back(*std::move(value));
+    }
+    if (estimated_work(node) > kMaxKnownWork) return;
+    if (const Result<std::vector<Tensor>> results = evaluate(node, inputs)) {
+      for (size_t i = 0; i < results->size(); ++i) known_[node.result(i)] = (*results)[i];
+    }
+  }
+
+  Result<Values> lower_branch(const NodeView& node, std::span<const ValueId> operands) {
+    const std::vector<Graph>& branches = node.node().regions;
+    const auto inputs = operands.subspan(1);
+    if (const auto condition = known(operands[0])) {
+      return inline_graph(branches[condition->integer(0) != 0 ? 0 : 1], inputs);
+    }
+    auto if_true = variables_;
+    Values results = TRY(inline_graph(branches[0], inputs));
+    std::swap(if_true, variables_);
+    const Values otherwise = TRY(inline_graph(branches[1], inputs));
+    for (size_t i = 0; i < results.size(); ++i) {
+      results[i] = TRY(select(node, operands[0], results[i], otherwise[i]));
+    }
+    for (auto& [name, value] : variables_) {
+      value = TRY(select(node, operands[0], if_true[name], value));
+    }
+    return results;
+  }
+
+  Result<ValueId> select(const NodeView& branch, ValueId condition, ValueId if_true,
+                         ValueId if_false) {
+    if (if_true == if_false) return if_true;
+    const TensorType type = flat_.type(if_true);
+    if (!std::ranges::contains(info(Op::Select).signatures, type.dtype, &Signature::out)) {
+      return unsupported(
+          "its condition is not constant, and SELECT cannot choose between {} "
+          "results; only the reference runs it",
+          type.dtype);
+    }
+    const std::string& origin = branch.node().origin;
+    if (flat_.type(condition).rank() != type.rank()) {
+      const ValueId shape = flat_.add_constant(shape_tensor(Shape(type.rank(), 1)));
+      condition = TRY(append_node(flat_, Op::Reshape, {condition, shape}, DType::Bool, origin))[0];
+    }
+    return TRY(
+        append_node(flat_, Op::Select, {condition, if_true, if_false}, type.dtype, origin))[0];
+  }
+
+  Result<Values> unroll(const NodeView& node, Values carried) {
+    ++loop_depth_;
+    while (true) {
+      const auto condition = known(TRY(inline_graph(node.node().regions[0], carried))[0]);
+      if (!condition) {
+        return unsupported("its trip count is not constant; only the reference runs it");
+      }
+      if (condition->integer(0) == 0) break;
+      if (++unrolled_ > kMaxUnrolled) {
+        return unsupported("it unrolls to more than {} operators; only the reference runs it",
+                           kMaxUnrolled);
+      }
+      carried = TRY(inline_graph(node.node().regions[1], carried));
+    }
+    --loop_depth_;
+    return carried;
+  }
+
+  Graph flat_;
+  std::map<const Graph*, Values> copies_;
+  std::map<std::string_view, ValueId> variables_;
+  std::map<ValueId, Tensor> known_;
+  int loop_depth_ = 0;
+  int64_t unrolled_ = 0;
+};
+
+}  // namespace
+
+Result<bool> lower_control_flow(Graph& graph) {
+  const auto needs_lowering = [](const Node& node) {
+    return info(node.op).has_effects() || node.op == Op::Custom;
+  };
+  if (graph.variables.empty() && std::ranges::none_of(graph.nodes, needs_lowering)) return false;
+  // What nothing uses is no reason to refuse a model.
+  remove_dead_code(graph);
+  graph = TRY(Flattener().run(graph));
+  remove_dead_code(graph);
+  return true;
+}
+
+}  // namespace tosac

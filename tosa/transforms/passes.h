@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/result.h"
+#include "tosa/graph.h"
+
+namespace tosac {
+
+// Each pass takes a verified graph and returns whether it changed it. docs/transforms.md describes
+// them. The optimisations leave regions alone: the pipeline runs them on each.
+
+Result<bool> lower_control_flow(Graph& graph);
+bool remove_identities(Graph& graph);
+
+bool remove_no_ops(Graph& graph);
+bool fold_constants(Graph& graph);
+bool merge_duplicates(Graph& graph);
+bool merge_transposes(Graph& graph);
+bool sink_transposes(Graph& graph);
+bool merge_reshapes(Graph& graph);
+bool merge_pads(Graph& graph);
+bool merge_clamps(Graph& graph);
+bool merge_casts(Graph& graph);
+bool remove_dead_code(Graph& graph);
+
+}  // namespace tosac

@@ -1,0 +1,103 @@
+#include "tosa/transforms/pipeline.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tosa/transforms/passes.h"
+#include "tosa/verifier.h"
+
+namespace tosac {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  Result<bool> (*run)(Graph&);
+};
+
+template <bool (*Run)(Graph&)>
+Result<bool> everywhere(Graph& graph) {
+  bool changed = false;
+  for (Node& node : graph.nodes) {
+    for (Graph& region : node.regions) changed |= *everywhere<Run>(region);
+  }
+  return Run(graph) || changed;
+}
+
+constexpr Pass kLegalisations[] = {
+    {"lower-control-flow", lower_control_flow},
+    {"remove-identities", everywhere<remove_identities>},
+};
+
+// Sinking counts uses, so it follows dead code removal. It also has to see a TRANSPOSE before
+// merge-reshapes turns that into a RESHAPE.
+constexpr Pass kOptimisations[] = {
+    {"remove-no-ops", everywhere<remove_no_ops>},
+    {"fold-constants", everywhere<fold_constants>},
+    {"merge-duplicates", everywhere<merge_duplicates>},
+    {"merge-transposes", everywhere<merge_transposes>},
+    {"merge-pads", everywhere<merge_pads>},
+    {"merge-clamps", everywhere<merge_clamps>},
+    {"merge-casts", everywhere<merge_casts>},
+    {"remove-dead-code", everywhere<remove_dead_code>},
+    {"sink-transposes", everywhere<sink_transposes>},
+    {"merge-reshapes", everywhere<merge_reshapes>},
+};
+
+// Real models settle in three or four rounds.
+constexpr int kMaxRounds = 10;
+
+bool lists(const std::vector<std::string>& names, const Pass& pass) {
+  return std::ranges::contains(names, pass.name) || std::ranges::contains(names, "all");
+}
+
+Result<> check_names(const PassOptions& options) {
+  const std::vector<std::string_view> known = pass_names();
+  for (const auto* names : {&options.skip, &options.print_after}) {
+    for (const std::string& name : *names) {
+      if (name == "all" || std::ranges::contains(known, name)) continue;
+      return fail(Code::Usage, "there is no pass {}; the passes are: {}", quote(name),
+                  fmt::join(known, ", "));
+    }
+  }
+  return {};
+}
+
+// A valid graph can fail here: a pass may turn an illegal zero point into a constant, or fix a
+// dimension that was unknown.
+Result<bool> run_pass(const Pass& pass, Graph& graph, const PassOptions& options) {
+  if (!TRY(pass.run(graph))) return false;
+  if (options.print && lists(options.print_after, pass)) options.print(pass.name, graph);
+  TRY(within(fmt::format("after {}", pass.name), verify(graph)));
+  return true;
+}
+
+}  // namespace
+
+Result<> legalise(Graph& graph, const PassOptions& options) {
+  TRY(check_names(options));
+  for (const Pass& pass : kLegalisations) TRY(run_pass(pass, graph, options));
+  return {};
+}
+
+Result<> optimise(Graph& graph, const PassOptions& options) {
+  TRY(check_names(options));
+  bool changed = true;
+  for (int round = 0; changed && round < kMaxRounds; ++round) {
+    changed = false;
+    for (const Pass& pass : kOptimisations) {
+      if (!lists(options.skip, pass)) changed |= TRY(run_pass(pass, graph, options));
+    }
+  }
+  return {};
+}
+
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names;
+  for (const Pass& pass : kLegalisations) names.push_back(pass.name);
+  for (const Pass& pass : kOptimisations) names.push_back(pass.name);
+  return names;
+}
+
+}  // namespace tosac
