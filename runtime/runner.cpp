@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runtime/compute/compute_program.h"
+#include "runtime/data_graph/data_graph_program.h"
 #include "runtime/standalone/device_state.h"
 
 namespace tosac::runtime {
@@ -25,6 +26,12 @@ Result<PortBuffers> create_port(const Context& context, PortInfo info, Placement
   Buffer device = TRY(within(name, Buffer::create(context, size, Placement::Device, needs)));
   Buffer host = TRY(within(name, Buffer::create(context, size, placement)));
   return PortBuffers{std::move(info), std::move(device), std::move(host)};
+}
+
+std::vector<PortInfo> describe(const Graph& graph, std::span<const Port> ports) {
+  std::vector<PortInfo> infos;
+  for (const Port& port : ports) infos.push_back({port.name, graph.type(port.value)});
+  return infos;
 }
 
 std::vector<BufferView> views_of(std::span<const PortBuffers> ports) {
@@ -152,6 +159,24 @@ Result<Runner> Runner::compute(const Device& device, plan::Plan plan, std::vecto
   state->plan = std::move(plan);
   state->program = TRY(create_compute_program(state->context, *state->plan));
   TRY(state->prepare(std::move(inputs), std::move(outputs)));
+  return Runner(std::move(state));
+}
+
+Result<Runner> Runner::data_graph(const Device& device, const Package& package) {
+  if (!device.data_graph_enabled()) {
+    return fail(Code::Usage, "the device was opened without VK_ARM_data_graph");
+  }
+  const Graph& graph = package.graph;
+  for (const std::vector<Port>* ports : {&graph.inputs, &graph.outputs}) {
+    for (const Port& port : *ports) {
+      if (is_static(graph.type(port.value).shape)) continue;
+      return unsupported("{} has unknown dimensions, and VK_ARM_data_graph needs them all",
+                         quote(port.name));
+    }
+  }
+  auto state = std::make_unique<State>(device);
+  state->program = TRY(create_data_graph_program(state->context, package));
+  TRY(state->prepare(describe(graph, graph.inputs), describe(graph, graph.outputs)));
   return Runner(std::move(state));
 }
 

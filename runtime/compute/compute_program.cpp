@@ -9,6 +9,7 @@
 
 #include "runtime/compute/shader_compiler.h"
 #include "runtime/core/pipeline_parts.h"
+#include "runtime/core/storage.h"
 
 namespace tosac::runtime {
 namespace {
@@ -25,10 +26,8 @@ struct Kernel {
 struct ComputeProgram final : Program {
   ComputeProgram(const Context& context, const plan::Plan& plan) : context(context), plan(plan) {}
 
-  void record_upload(VkCommandBuffer commands) const override {
-    for (size_t i = 0; i < staging.size(); ++i) staging[i].record_copy_to(commands, constants[i]);
-  }
-  void finish_upload() override { staging.clear(); }
+  void record_upload(VkCommandBuffer commands) const override { constants.record_upload(commands); }
+  void finish_upload() override { constants.finish_upload(); }
   [[nodiscard]] Result<std::unique_ptr<Session>> create_session() const override;
   [[nodiscard]] VkPipelineStageFlags stages() const override { return kCompute; }
   [[nodiscard]] size_t dispatch_count() const override { return plan.dispatches.size(); }
@@ -37,8 +36,7 @@ struct ComputeProgram final : Program {
   const plan::Plan& plan;
   std::map<size_t, Layout> layouts;  // By number of bindings.
   std::vector<Kernel> kernels;       // One per shader.
-  std::vector<Buffer> constants;
-  std::vector<Buffer> staging;
+  ConstantBuffers constants;
 };
 
 struct ComputeSession final : Session {
@@ -130,16 +128,6 @@ Result<> create_pipelines(ComputeProgram& program) {
   return {};
 }
 
-Result<> stage_constants(ComputeProgram& program) {
-  for (const std::vector<uint8_t>& bytes : program.plan.constants) {
-    const int64_t size = std::ssize(bytes);
-    program.constants.push_back(TRY(Buffer::create(program.context, size, Placement::Device)));
-    program.staging.push_back(TRY(Buffer::create(program.context, size, Placement::Upload)));
-    TRY(program.staging.back().write(bytes));
-  }
-  return {};
-}
-
 Result<std::unique_ptr<Session>> ComputeProgram::create_session() const {
   auto session = std::make_unique<ComputeSession>(*this);
   for (const int64_t size : plan.scratch_bytes) {
@@ -148,29 +136,15 @@ Result<std::unique_ptr<Session>> ComputeProgram::create_session() const {
   return session;
 }
 
-template <typename Items>
-const auto& buffer_of(const Items& items, const plan::Binding& binding) {
-  CHECK(binding.buffer < items.size());
-  return items[binding.buffer];
-}
-
 Result<std::unique_ptr<Bindings>> ComputeSession::bind(std::span<const BufferView> inputs,
                                                        std::span<const BufferView> outputs) const {
-  const auto view_of = [&](const plan::Binding& binding) {
-    switch (binding.memory) {
-      case plan::Memory::Input: return buffer_of(inputs, binding);
-      case plan::Memory::Output: return buffer_of(outputs, binding);
-      case plan::Memory::Constants: return buffer_of(program.constants, binding).view();
-      case plan::Memory::Scratch: return buffer_of(scratch, binding).view();
-    }
-    std::unreachable();
-  };
+  const Storage storage = {inputs, outputs, program.constants.buffers(), scratch};
   std::vector<VkDescriptorSetLayout> layouts;
   std::vector<VkDescriptorBufferInfo> ranges;
   for (const plan::Dispatch& dispatch : program.plan.dispatches) {
     layouts.push_back(program.kernels[dispatch.shader].layout->sets[0].get());
     for (const plan::Binding& binding : dispatch.bindings) {
-      const BufferView view = view_of(binding);
+      const BufferView view = storage.view(binding.memory, binding.buffer);
       ranges.push_back({view.buffer, view.offset_bytes + binding.offset_bytes,
                         static_cast<VkDeviceSize>(binding.size_bytes)});
     }
@@ -220,7 +194,9 @@ Result<std::unique_ptr<Program>> create_compute_program(const Context& context,
   auto program = std::make_unique<ComputeProgram>(context, plan);
   TRY(create_layouts(*program));
   TRY(create_pipelines(*program));
-  TRY(stage_constants(*program));
+  for (const std::vector<uint8_t>& bytes : plan.constants) {
+    TRY(program->constants.add(context, bytes));
+  }
   return program;
 }
 
