@@ -8,7 +8,7 @@ die() {
   exit 1
 }
 have() { command -v "$1" >/dev/null; }
-pins() { sed -e 's/#.*//' -e '/^[[:space:]]*$/d' "$root/third_party/$1"; }
+pins() { sed -e 's/[[:space:]]*#.*//' -e '/^[[:space:]]*$/d' "$root/third_party/$1"; }
 
 # conda's compiler cannot live under a path with spaces, so such a checkout gets a link to a cache.
 locate_toolchain() {
