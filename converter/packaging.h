@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/result.h"
+#include "tosa/graph.h"
+#include "vgf/container.h"
+
+namespace tosac {
+
+// A legalised graph as one graph segment, laid out and named as Arm's converter does it. Its SPIR-V
+// has passed SPIRV-Tools' validator.
+Result<vgf::Container> make_container(const Graph& graph);
+
+}  // namespace tosac

@@ -1,0 +1,196 @@
+#include "runtime/package/package.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/sizes.h"
+#include "base/text.h"
+#include "spirv/decoder.h"
+#include "spirv/formats.h"
+#include "tosa/verifier.h"
+
+namespace tosac {
+namespace {
+
+constexpr int64_t kBudgetPerFileByte = 16;
+constexpr int64_t kSmallestBudget = int64_t{64} << 20;
+
+bool is_packed(const vgf::Resource& resource, DType dtype) {
+  if (resource.strides.empty()) return true;
+  if (resource.strides.size() != resource.shape.size()) return false;
+  int64_t stride = size_bytes(dtype);
+  for (size_t axis = resource.shape.size(); axis-- > 0;) {
+    if (resource.strides[axis] != stride) return false;
+    stride = saturating_product(stride, resource.shape[axis]);
+  }
+  return true;
+}
+
+Result<TensorType> type_of(const vgf::Resource& resource) {
+  const std::optional<DType> dtype = spirv::dtype_of_format(resource.format);
+  if (!dtype) return unsupported("VkFormat {} is not a type of TOSA 1.0", resource.format);
+  if (std::ssize(resource.shape) > kMaxRank) {
+    return unsupported("has rank {}, past the limit of {} for TOSA level 8K", resource.shape.size(),
+                       kMaxRank);
+  }
+  const TensorType type = {*dtype, resource.shape};
+  if (std::ranges::any_of(type.shape, [](int64_t size) { return size < 1 && size != kUnknown; })) {
+    return malformed("is {}, but every dimension must be at least 1", type);
+  }
+  if (!is_packed(resource, *dtype)) return unsupported("has strides that are not packed");
+  return type;
+}
+
+Result<Tensor> tensor_of(const vgf::Resource& resource, const SharedBytes& data) {
+  TensorType type = TRY(type_of(resource));
+  if (!is_static(type.shape) || std::cmp_less(data.size(), type.size_bytes())) {
+    return malformed("is {}, but has {} bytes", type, data.size());
+  }
+  Tensor tensor = {type, data.slice(0, type.size_bytes())};
+  if (type.dtype == DType::Bool) {
+    // Arm's converter writes true as 0xFF.
+    std::vector<uint8_t> flags(tensor.data.size());
+    std::ranges::transform(tensor.data.view(), flags.begin(), [](uint8_t b) { return b != 0; });
+    tensor.data = SharedBytes(std::move(flags));
+  }
+  return tensor;
+}
+
+// SPIR-V has only a 64-bit type for them, which could hold more.
+Result<> check_int48_constants(const Graph& graph) {
+  for (size_t i = 0; i < graph.value_count(); ++i) {
+    const ValueId id(i);
+    if (!graph.is_constant(id) || graph.type(id).dtype != DType::Int48) continue;
+    for (const int64_t value : graph.constant(id).integers()) {
+      if (value < min_value(DType::Int48) || value > max_value(DType::Int48)) {
+        return unsupported("a constant holds {}, but TOSA 1.0 has only 48-bit integers", value);
+      }
+    }
+  }
+  return {};
+}
+
+// Arm's converter may keep the name of an unused input and drop its slot. A binding number then
+// says which name is whose.
+std::string port_name(const std::vector<std::string>& names, const std::vector<vgf::Slot>& slots,
+                      size_t position, std::string_view stem) {
+  const size_t index = names.size() > slots.size() ? slots[position].binding : position;
+  if (index < names.size() && !names[index].empty()) return names[index];
+  return fmt::format("{}_{}", stem, position);
+}
+
+// Follows values from resource to resource, through the segments.
+class Stitcher {
+ public:
+  Stitcher(const vgf::Container& container, size_t file_size)
+      : container_(container), budget_bytes_(kSmallestBudget + kBudgetPerFileByte * file_size) {}
+
+  Result<Graph> stitch() && {
+    for (const vgf::Segment& segment : container_.segments) {
+      if (segment.type != vgf::ModuleType::Graph) {
+        return unsupported("segment {} is a compute shader, and only graph segments are supported",
+                           quote(segment.name));
+      }
+    }
+    for (size_t i = 0; i < container_.inputs.size(); ++i) {
+      const std::string name = port_name(container_.input_names, container_.inputs, i, "input");
+      TRY(within("input " + quote(name), add_input(container_.inputs[i], name)));
+    }
+    for (const vgf::Constant& constant : container_.constants) {
+      TRY(within(fmt::format("constant {}", constants_.size()), add_constant(constant)));
+    }
+    for (const vgf::Segment& segment : container_.segments) {
+      TRY(within("segment " + quote(segment.name), add_segment(segment)));
+    }
+    for (size_t i = 0; i < container_.outputs.size(); ++i) {
+      const std::string name = port_name(container_.output_names, container_.outputs, i, "output");
+      TRY(within("output " + quote(name), add_output(container_.outputs[i], name)));
+    }
+    TRY(check_int48_constants(graph_));
+    return std::move(graph_);
+  }
+
+ private:
+  // What the memory of a resource, and of those that it aliases, holds so far.
+  ValueId& contents(uint32_t resource) {
+    const std::optional<uint32_t> group = container_.resources[resource].alias_group;
+    return contents_[{group.has_value(), group.value_or(resource)}];
+  }
+
+  Result<> check_holds(uint32_t resource, ValueId value) {
+    const TensorType declared = TRY(type_of(container_.resources[resource]));
+    const TensorType& given = graph_.type(value);
+    if (declared.dtype == given.dtype && (compatible(declared.shape, given.shape) ||
+                                          (given.rank() == 0 && declared.shape == Shape{1}))) {
+      return {};
+    }
+    return malformed("resource {} is {}, but holds {}", resource, declared, given);
+  }
+
+  Result<> add_input(const vgf::Slot& slot, const std::string& name) {
+    ValueId& value = contents(slot.resource);
+    if (value.valid()) return unsupported("shares its memory with another input");
+    value = graph_.add_input(TRY(type_of(container_.resources[slot.resource])), name);
+    return {};
+  }
+
+  Result<> add_constant(const vgf::Constant& constant) {
+    const ValueId value =
+        graph_.add_constant(TRY(tensor_of(container_.resources[constant.resource], constant.data)));
+    constants_.push_back(value);
+    if (!contents(constant.resource).valid()) contents(constant.resource) = value;
+    return {};
+  }
+
+  Result<> add_output(const vgf::Slot& slot, const std::string& name) {
+    const ValueId value = contents(slot.resource);
+    if (!value.valid()) return malformed("no segment writes it");
+    graph_.outputs.push_back({name, value});
+    return check_holds(slot.resource, value);
+  }
+
+  Result<> add_segment(const vgf::Segment& segment) {
+    std::map<spirv::Location, uint32_t> resources;
+    spirv::Linkage linkage;
+    for (const vgf::DescriptorSet& set : segment.descriptor_sets) {
+      for (const vgf::Slot& slot : set.slots) {
+        resources[{set.index, slot.binding}] = slot.resource;
+        const ValueId value = contents(slot.resource);
+        if (value.valid()) linkage.inputs[{set.index, slot.binding}] = value;
+      }
+    }
+    for (const vgf::ConstantBinding& binding : segment.constants) {
+      linkage.constants[binding.id] = constants_[binding.constant];
+    }
+    const vgf::Module& module = container_.modules[segment.module];
+    const auto outputs =
+        TRY(spirv::decode(module.spirv, module.entry_point, linkage, graph_, budget_bytes_));
+    for (const auto& [location, value] : outputs) {
+      const auto resource = resources.find(location);
+      if (resource == resources.end()) {
+        return malformed("binding {} of set {} has no resource", location.binding,
+                         location.descriptor_set);
+      }
+      TRY(check_holds(resource->second, value));
+      contents(resource->second) = value;
+    }
+    return {};
+  }
+
+  const vgf::Container& container_;
+  int64_t budget_bytes_;
+  Graph graph_;
+  std::vector<ValueId> constants_;
+  std::map<std::pair<bool, uint32_t>, ValueId> contents_;
+};
+
+}  // namespace
+
+Result<Package> read_package(const SharedBytes& file) {
+  vgf::Container container = TRY(vgf::read(file));
+  Graph graph = TRY(Stitcher(container, file.size()).stitch());
+  TRY(verify(graph));
+  return Package{std::move(graph), std::move(container)};
+}
+
+}  // namespace tosac

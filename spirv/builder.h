@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "spirv/conventions.h"
+#include "tosa/tensor.h"
+
+namespace tosac::spirv {
+
+using Words = std::vector<uint32_t>;
+
+// With its terminator, padded to whole words.
+Words string_words(std::string_view text);
+
+// Collects instructions by section, and declares each type and constant once.
+class Builder {
+ public:
+  enum class Section { Names, Decorations, Declarations, EntryPoints, Graphs };
+
+  uint32_t new_id() { return bound_++; }
+  [[nodiscard]] uint32_t instruction_set() const { return instruction_set_; }
+  void add(Section section, spv::Op op, const Words& operands);
+  void set_name(uint32_t id, std::string_view name);
+
+  // Adds a type instruction, given the operands after its result.
+  uint32_t type(spv::Op op, const Words& operands);
+  uint32_t tensor_type(const TensorType& type);
+
+  // The low bits of `bits`, as a scalar.
+  uint32_t scalar(DType dtype, int64_t bits);
+  uint32_t number(int64_t value) { return scalar(DType::Int32, value); }
+  uint32_t inline_tensor(const Tensor& tensor);
+
+  [[nodiscard]] Words finish() const;
+
+ private:
+  uint32_t scalar_type(DType dtype);
+  uint32_t constant(spv::Op op, uint32_t type, const Words& operands);
+
+  uint32_t bound_ = 1;
+  uint32_t instruction_set_ = new_id();
+  std::set<spv::Capability> capabilities_ = {spv::Capability::Shader, spv::Capability::TensorsARM,
+                                             spv::Capability::GraphARM,
+                                             spv::Capability::VulkanMemoryModel};
+  std::set<std::string_view> extensions_ = {"SPV_ARM_graph", "SPV_ARM_tensors",
+                                            "SPV_KHR_vulkan_memory_model"};
+  std::map<Section, Words> sections_;
+  std::map<Words, uint32_t> declared_;  // By the opcode, and every operand but the result.
+  std::map<TensorType, uint32_t> tensor_types_;
+};
+
+}  // namespace tosac::spirv
