@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,16 @@
 
 namespace tosac::plan {
 
+// How a convolution or MATMUL multiplies.
+enum class Arithmetic {
+  Dot4,     // Four int8 pairs at once.
+  Integer,  // One pair of integers.
+  Float,    // One pair in fp32, which for int8 is exact while no sum passes 2^24.
+};
+
 struct Options {
   bool fuse = true;
+  std::optional<Arithmetic> arithmetic;  // Used for each layer where it is exact.
 };
 
 enum class Memory { Input, Output, Constants, Scratch };

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/plan/index.h"
+#include "tosa/graph.h"
+
+namespace tosac::plan {
+
+// A spatial axis of a contraction. A transposed convolution is `phases` ordinary ones, interleaved,
+// each of which uses every phases-th weight.
+struct Axis {
+  int64_t input_size = 1;
+  int64_t output_size = 1;
+  int64_t kernel = 1;
+  int64_t weight_stride = 0;
+  int64_t positions = 1;  // Of the window, in each phase.
+  int64_t phases = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t input_origin = 0;
+  int64_t output_origin = 0;
+
+  [[nodiscard]] int64_t taps() const { return (kernel + phases - 1) / phases; }
+  [[nodiscard]] Index input(const Index& position, const Index& tap) const {
+    return position * stride + tap * dilation + input_origin;
+  }
+  [[nodiscard]] Index output(const Index& position, const Index& phase) const {
+    return position * phases + phase + output_origin;
+  }
+};
+
+// Every convolution and MATMUL as one form:
+//   output[batch, position..., channel] = sum over taps and depth of input * weight
+struct Contraction {
+  ValueId input;
+  ValueId weight;
+  ValueId bias;  // Invalid for MATMUL.
+  ValueId input_zp;
+  ValueId weight_zp;
+  ValueId result;
+  int64_t batches = 1;
+  std::vector<Axis> axes;
+  int64_t channels = 1;
+  int64_t depth = 1;
+  // Of a depthwise convolution, whose depth is 1: output channels per input channel. Otherwise 0.
+  int64_t multiplier = 0;
+  // In elements of the weight tensor. Only MATMUL has weights per batch.
+  int64_t batch_stride = 0;
+  int64_t channel_stride = 0;
+  int64_t depth_stride = 0;
+  // Whether the weights and both zero points are constant, so that the weights can be prepacked.
+  bool constant_weights = false;
+
+  [[nodiscard]] int64_t macs() const;
+};
+
+Contraction describe_contraction(const NodeView& node);
+
+}  // namespace tosac::plan

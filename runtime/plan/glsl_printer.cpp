@@ -1,0 +1,231 @@
+#include "runtime/plan/glsl_printer.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "base/result.h"
+
+namespace tosac::plan {
+namespace {
+
+constexpr std::string_view kSkeleton =
+#include "embedded/kernel.comp.inc"
+    ;
+constexpr std::string_view kIntegerLibrary =
+#include "embedded/integer.glsl.inc"
+    ;
+constexpr std::string_view kFloatLibrary =
+#include "embedded/float.glsl.inc"
+    ;
+constexpr std::string_view kTranscendentalLibrary =
+#include "embedded/transcendental.glsl.inc"
+    ;
+
+constexpr std::string_view kTypeNames[] = {"bool", "int", "float", "ivec2", "ivec4"};
+constexpr std::string_view kHookNames[] = {"before", "enter", "step", "after"};
+
+std::string_view pattern(Fn fn, Type type) {
+  switch (fn) {
+    case Fn::Field: return "bitfieldExtract({}, {}, {})";
+    case Fn::Add: return "{} + {}";
+    case Fn::Sub: return "{} - {}";
+    case Fn::Mul: return "{} * {}";
+    case Fn::Div: return type == Type::Int ? "int(uint({}) / uint({}))" : "{} / {}";
+    case Fn::Mod: return "int(uint({}) % uint({}))";
+    case Fn::Min: return "min({}, {})";
+    case Fn::Max: return "max({}, {})";
+    case Fn::ShiftLeft: return "{} << {}";
+    case Fn::ShiftRight: return "{} >> {}";
+    case Fn::BitAnd: return "{} & {}";
+    case Fn::BitOr: return "{} | {}";
+    case Fn::BitXor: return "{} ^ {}";
+    case Fn::Less: return "{} < {}";
+    case Fn::LessEqual: return "{} <= {}";
+    case Fn::Equal: return "{} == {}";
+    case Fn::And: return "{} && {}";
+    case Fn::Not: return "!{}";
+    case Fn::Select: return "{} ? {} : {}";
+    default: check_failed("an operator with a pattern");
+  }
+}
+
+void fill_hook(std::string& source, std::string_view hook, const std::string& text) {
+  const std::string marker = fmt::format("#pragma hook {}\n", hook);
+  source.replace(source.find(marker), marker.size(), text);
+}
+
+class Printer {
+ public:
+  Printer(const ExprBuilder& expressions, const ShaderLayout& layout)
+      : expressions_(expressions),
+        nodes_(expressions.nodes()),
+        layout_(layout),
+        places_(nodes_.size()),
+        components_(nodes_.size()),
+        names_(nodes_.size()) {}
+
+  std::string run() && {
+    place_nodes();
+    for (uint32_t id = 0; id < nodes_.size(); ++id) {
+      if (places_[id]) print_node(id);
+    }
+    print_accumulators();
+    std::string source(kSkeleton);
+    fill_hook(source, "declarations", declarations());
+    for (size_t i = 0; i < hooks_.size(); ++i) fill_hook(source, kHookNames[i], hooks_[i]);
+    return "#version 450\n" + source;
+  }
+
+ private:
+  // What the loops need goes as early as it can. The rest waits, so as to hold no registers.
+  void place_nodes() {
+    for (const Accumulator& accumulator : expressions_.accumulators()) {
+      for (const Expr root : {accumulator.initial, accumulator.current, accumulator.next}) {
+        places_[root.id] = nodes_[root.id].stage;
+      }
+    }
+    for (size_t id = nodes_.size(); id-- > 0;) {
+      const ExprNode& node = nodes_[id];
+      if (node.fn == Fn::Store) places_[id] = Stage::After;
+      if (!places_[id]) continue;
+      if (node.fn == Fn::Component) ++components_[node.args[0]];
+      for (const uint32_t arg : std::span(node.args).first(node.arg_count)) {
+        if (places_[id] != Stage::After) {
+          places_[arg] = nodes_[arg].stage;
+        } else if (!places_[arg]) {
+          places_[arg] = Stage::After;
+        }
+      }
+    }
+  }
+
+  void add_line(Stage stage, const std::string& line) {
+    const int depth = stage == Stage::After ? 0 : static_cast<int>(stage);
+    hooks_[static_cast<int>(stage)] += std::string(2 + 2 * depth, ' ') + line + "\n";
+  }
+
+  std::string element(int64_t binding, Type type, const std::string& index) {
+    const bool quad = type == Type::Quad;
+    views_.emplace(binding, quad);
+    const int64_t start = layout_.window_starts_bytes[binding] / (quad ? 16 : 4);
+    return fmt::format("{}{}[{}{}]", quad ? "quads" : "words", binding, index,
+                       start == 0 ? "" : fmt::format(" - {}", start));
+  }
+
+  // A quad of which only a part is used is read word by word.
+  [[nodiscard]] bool is_partial_quad(uint32_t id) const {
+    return nodes_[id].fn == Fn::Load && nodes_[id].type == Type::Quad && components_[id] < 4;
+  }
+
+  std::string value_text(const ExprNode& node) {
+    std::array<std::string, 5> args;
+    for (int i = 0; i < node.arg_count; ++i) args[i] = names_[node.args[i]];
+    if (node.fn == Fn::Load) return element(node.immediate, node.type, args[0]);
+    if (node.fn == Fn::Component) {
+      if (!is_partial_quad(node.args[0])) return fmt::format("{}[{}]", args[0], node.immediate);
+      const ExprNode& load = nodes_[node.args[0]];
+      return element(load.immediate, Type::Int,
+                     fmt::format("{} * 4 + {}", names_[load.args[0]], node.immediate));
+    }
+    if (node.fn == Fn::Call) {
+      called_.insert(node.name);
+      return fmt::format("{}({})", node.name,
+                         fmt::join(std::span(args).first(node.arg_count), ", "));
+    }
+    return fmt::format(fmt::runtime(pattern(node.fn, node.type)), args[0], args[1], args[2]);
+  }
+
+  static std::string literal_text(const ExprNode& node) {
+    if (node.type == Type::Bool) return node.immediate != 0 ? "true" : "false";
+    return node.immediate == INT32_MIN ? "0x80000000" : std::to_string(node.immediate);
+  }
+
+  void print_node(uint32_t id) {
+    const ExprNode& node = nodes_[id];
+    if (node.fn == Fn::Literal) {
+      names_[id] = literal_text(node);
+    } else if (node.fn == Fn::Variable) {
+      names_[id] = node.name;
+    } else if (node.fn == Fn::State) {
+      names_[id] = fmt::format("state{}", node.immediate);
+    } else if (node.fn == Fn::Store) {
+      const std::string& condition = names_[node.args[2]];
+      add_line(Stage::After,
+               fmt::format("{}{} = {};", condition == "true" ? "" : "if (" + condition + ") ",
+                           element(node.immediate, nodes_[node.args[1]].type, names_[node.args[0]]),
+                           names_[node.args[1]]));
+    } else if (!is_partial_quad(id)) {
+      names_[id] = fmt::format("t{}", temporaries_++);
+      add_line(*places_[id], fmt::format("{} {} = {};", kTypeNames[static_cast<int>(node.type)],
+                                         names_[id], value_text(node)));
+    }
+  }
+
+  void print_accumulators() {
+    for (const auto& [initial, current, next] : expressions_.accumulators()) {
+      add_line(Stage::Before, fmt::format("{} {} = {};", kTypeNames[static_cast<int>(next.type())],
+                                          names_[current.id], names_[initial.id]));
+      add_line(Stage::Step, fmt::format("{} = {};", names_[current.id], names_[next.id]));
+    }
+  }
+
+  [[nodiscard]] bool needs(std::string_view library) const {
+    return std::ranges::any_of(called_, [&](std::string_view function) {
+      return std::ranges::any_of(kTypeNames, [&](std::string_view type) {
+        return library.contains(fmt::format("\n{} {}(", type, function));
+      });
+    });
+  }
+
+  [[nodiscard]] std::string declarations() const {
+    std::string text;
+    if (called_.contains("dotPacked4x8EXT")) {
+      text += "#extension GL_EXT_integer_dot_product : require\n";
+    }
+    const bool transcendental = needs(kTranscendentalLibrary);
+    const bool floats = transcendental || needs(kFloatLibrary);
+    if (layout_.preserve_nan && (floats || called_.contains("floatBitsToInt"))) {
+      // The capability and execution mode SignedZeroInfNanPreserve, for 32 bits.
+      text +=
+          "#extension GL_EXT_spirv_intrinsics : require\n"
+          "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [4466], "
+          "4461, 32);\n";
+    }
+    text += fmt::format(
+        "#define WORKGROUP_SIZE {}\n#define WORKGROUPS {}\n#define WORKGROUPS_PER_ROW {}\n"
+        "#define OUTER_TRIPS {}\n#define INNER_TRIPS {}\n",
+        layout_.workgroup_size, layout_.workgroups, layout_.workgroups_per_row,
+        expressions_.trips(Stage::Enter), expressions_.trips(Stage::Step));
+    for (const auto& [binding, quad] : views_) {
+      text += fmt::format("layout(binding = {0}) {1} buffer {2}{0}_block {{ {3} {2}{0}[]; }};\n",
+                          binding, binding == 0 ? "writeonly" : "readonly",
+                          quad ? "quads" : "words", quad ? "ivec4" : "int");
+    }
+    if (needs(kIntegerLibrary)) text += kIntegerLibrary;
+    if (floats) text += kFloatLibrary;
+    if (transcendental) text += kTranscendentalLibrary;
+    return text;
+  }
+
+  const ExprBuilder& expressions_;
+  const std::vector<ExprNode>& nodes_;
+  const ShaderLayout& layout_;
+  std::vector<std::optional<Stage>> places_;  // Empty for a node that nothing uses.
+  std::vector<int> components_;
+  std::vector<std::string> names_;
+  std::array<std::string, std::size(kHookNames)> hooks_;
+  std::set<std::pair<int64_t, bool>> views_;
+  std::set<std::string_view> called_;
+  int temporaries_ = 0;
+};
+
+}  // namespace
+
+std::string print_glsl(const ExprBuilder& expressions, const ShaderLayout& layout) {
+  return Printer(expressions, layout).run();
+}
+
+}  // namespace tosac::plan

@@ -1,0 +1,196 @@
+// Operators that fold a window or an axis into each element.
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <limits>
+
+#include "runtime/plan/lowering.h"
+
+namespace tosac::plan {
+namespace {
+
+constexpr int64_t kMaxUnrolledSteps = 16;
+
+using State = std::vector<Expr>;
+using Step = std::function<State(const State&, const Index& row, const Index& column)>;
+
+// Applies `step` at each row and column, in order.
+State fold(ExprBuilder& b, int64_t rows, int64_t columns, State state, const Step& step) {
+  if (rows * columns <= kMaxUnrolledSteps) {
+    for (int64_t i = 0; i < rows * columns; ++i) state = step(state, i / columns, i % columns);
+    return state;
+  }
+  for (Expr& part : state) part = b.accumulator(part);
+  const State next =
+      step(state, Index(b.counter(Stage::Enter, rows)), Index(b.counter(Stage::Step, columns)));
+  for (size_t i = 0; i < state.size(); ++i) state[i] = b.accumulate(state[i], next[i]);
+  return state;
+}
+
+// The number that every other replaces in a search for the greatest, or for the least.
+Expr weakest(ExprBuilder& b, const NodeView& node, bool greatest) {
+  const DType type = node.input_type().dtype;
+  if (!is_float(type)) return b.integer(greatest ? min_value(type) : max_value(type));
+  using Limits = std::numeric_limits<float>;
+  if (node.choice<NanMode>(Arg::NanMode) == NanMode::Ignore) return b.real(Limits::quiet_NaN());
+  return b.real(greatest ? -Limits::infinity() : Limits::infinity());
+}
+
+Expr input_number(Kernel& kernel, const NodeView& node, const Coord& at) {
+  return to_number(kernel.value(node.input(), at), node.input_type().dtype);
+}
+
+Expr lower_reduce(Kernel& kernel, const NodeView& node, Coord at) {
+  ExprBuilder& b = kernel.builder();
+  const Op op = node.op();
+  const DType type = node.input_type().dtype;
+  const int64_t axis = node.integer(Arg::Axis);
+  const int neutral = op == Op::ReduceAll || op == Op::ReduceProduct ? 1 : 0;
+  Expr initial = is_float(type) ? b.real(neutral) : b.integer(neutral);
+  if (node.has(Arg::NanMode)) initial = weakest(b, node, op == Op::ReduceMax);
+  const Step step = [&](const State& state, const Index&, const Index& position) -> State {
+    at[axis] = position;
+    const Expr number = input_number(kernel, node, at);
+    if (op == Op::ReduceMax) return {maximum(node, state[0], number)};
+    if (op == Op::ReduceMin) return {minimum(node, state[0], number)};
+    if (op == Op::ReduceAny) return {state[0] | number};
+    return {op == Op::ReduceSum ? state[0] + number : state[0] * number};
+  };
+  return from_number(fold(b, 1, node.input_type().shape[axis], {initial}, step)[0], type);
+}
+
+Expr lower_argmax(Kernel& kernel, const NodeView& node, Coord at) {
+  ExprBuilder& b = kernel.builder();
+  const int64_t axis = node.integer(Arg::Axis);
+  at.insert(at.begin() + axis, 0);
+  const Step step = [&](const State& state, const Index&, const Index& position) -> State {
+    at[axis] = position;
+    const Expr best = maximum(node, state[0], input_number(kernel, node, at));
+    const auto bits = [](Expr x) { return x.type() == Type::Int ? x : from_real(x, DType::Fp32); };
+    Expr stays = equal(bits(best), bits(state[0]));
+    if (best.type() == Type::Float) {
+      const auto is_nan = [&](Expr x) { return b.call("is_nan", Type::Bool, {x}); };
+      stays = select(is_nan(state[0]), is_nan(best), stays);
+    }
+    return {best, select(stays, state[1], position.expr(b))};
+  };
+  return fold(b, 1, node.input_type().shape[axis], {weakest(b, node, true), b.integer(0)}, step)[1];
+}
+
+// One axis of a pooling window.
+struct PoolAxis {
+  int64_t size;
+  int64_t outputs;
+  int64_t kernel;
+  int64_t stride;
+  int64_t pad;
+
+  PoolAxis(const NodeView& node, size_t axis)
+      : size(node.input_type().shape[axis + 1]),
+        outputs(node.result_type().shape[axis + 1]),
+        kernel(node.integers(Arg::Kernel)[axis]),
+        stride(node.integers(Arg::Stride)[axis]),
+        pad(node.integers(Arg::Pad)[2 * axis]) {}
+
+  [[nodiscard]] Index tap(const Index& output, const Index& offset) const {
+    return output * stride - pad + offset;
+  }
+  [[nodiscard]] Index nearest_tap(const Index& output, const Index& offset) const {
+    return clamp(tap(output, offset), 0, size - 1);
+  }
+};
+
+// A window that crosses an edge also holds the element at that edge, so clamping its taps only
+// repeats elements.
+Expr lower_max_pool(Kernel& kernel, const NodeView& node, const Coord& at) {
+  const PoolAxis y(node, 0);
+  const PoolAxis x(node, 1);
+  const Step step = [&](const State& state, const Index& row, const Index& column) -> State {
+    const Coord source = {at[0], y.nearest_tap(at[1], row), x.nearest_tap(at[2], column), at[3]};
+    return {maximum(node, state[0], input_number(kernel, node, source))};
+  };
+  ExprBuilder& b = kernel.builder();
+  return from_number(fold(b, y.kernel, x.kernel, {weakest(b, node, true)}, step)[0],
+                     node.result_type().dtype);
+}
+
+// The different numbers of taps that windows have inside the input, and which one `output` has.
+std::pair<std::vector<int64_t>, Index> tap_counts(Kernel& kernel, const PoolAxis& axis,
+                                                  const Index& output) {
+  std::vector<int64_t> counts;
+  std::vector<int64_t> choices(axis.outputs);
+  for (int64_t i = 0; i < axis.outputs; ++i) {
+    const int64_t first = i * axis.stride - axis.pad;
+    const int64_t count = std::min(first + axis.kernel, axis.size) - std::max<int64_t>(first, 0);
+    if (counts.empty() || counts.back() != count) counts.push_back(count);
+    choices[i] = std::ssize(counts) - 1;
+  }
+  return {counts, Index(kernel.lookup(choices, output))};
+}
+
+Expr lower_avg_pool(Kernel& kernel, const NodeView& node, const Coord& at) {
+  ExprBuilder& b = kernel.builder();
+  const DType type = node.result_type().dtype;
+  const PoolAxis y(node, 0);
+  const PoolAxis x(node, 1);
+  const Expr zero = is_float(type) ? b.real(0) : b.integer(0);
+  const Step step = [&](const State& state, const Index& row, const Index& column) -> State {
+    const Coord source = {at[0], y.nearest_tap(at[1], row), x.nearest_tap(at[2], column), at[3]};
+    Expr number = input_number(kernel, node, source);
+    if (!is_float(type)) number = number - kernel.scalar(node.operand(Arg::InputZp));
+    const Expr counts =
+        both(inside(b, y.tap(at[1], row), y.size), inside(b, x.tap(at[2], column), x.size));
+    return {state[0] + select(counts, number, zero)};
+  };
+  const Expr sum = fold(b, y.kernel, x.kernel, {zero}, step)[0];
+
+  // The divisor's fixed-point reciprocal needs a 64-bit division, so it comes from a table.
+  const auto [heights, row] = tap_counts(kernel, y, at[1]);
+  const auto [widths, column] = tap_counts(kernel, x, at[2]);
+  std::vector<int64_t> counts;
+  std::vector<int64_t> multipliers;
+  std::vector<int64_t> shifts;
+  for (const int64_t height : heights) {
+    for (const int64_t width : widths) {
+      const int bits = std::bit_width(static_cast<uint64_t>(height * width - 1));
+      counts.push_back(height * width);
+      multipliers.push_back((((int64_t{1} << 30) + 1) << bits) / counts.back());
+      shifts.push_back(30 + bits);
+    }
+  }
+  const Index choice = row * std::ssize(widths) + column;
+  if (is_float(type)) {
+    return from_real(sum / b.call("float", Type::Float, {kernel.lookup(counts, choice)}), type);
+  }
+  const Expr mean =
+      scale_32(sum, kernel.lookup(multipliers, choice), kernel.lookup(shifts, choice), false);
+  return saturate(mean + kernel.scalar(node.operand(Arg::OutputZp)), type);
+}
+
+// Each element looks for the index that names it. No two invocations write one word, whatever the
+// indices hold.
+Expr lower_scatter(Kernel& kernel, const NodeView& node, const Coord& at) {
+  ExprBuilder& b = kernel.builder();
+  const int64_t count = node.shape(Arg::Indices)[1];
+  const Step step = [&](const State& state, const Index&, const Index& position) -> State {
+    const Expr index = kernel.value(node.operand(Arg::Indices), {at[0], position});
+    return {select(equal(index, at[1].expr(b)), position.expr(b), state[0])};
+  };
+  const Expr found = fold(b, 1, count, {b.integer(-1)}, step)[0];
+  const Coord source = {at[0], Index(clamp(found, 0, count - 1)), at[2]};
+  return select(less(found, 0), kernel.value(node.operand(Arg::ValuesIn), at),
+                kernel.value(node.operand(Arg::Input), source));
+}
+
+}  // namespace
+
+Expr lower_reduction(Kernel& kernel, const NodeView& node, const Coord& at) {
+  if (node.op() == Op::Argmax) return lower_argmax(kernel, node, at);
+  if (node.op() == Op::MaxPool2d) return lower_max_pool(kernel, node, at);
+  if (node.op() == Op::AvgPool2d) return lower_avg_pool(kernel, node, at);
+  if (node.op() == Op::Scatter) return lower_scatter(kernel, node, at);
+  return lower_reduce(kernel, node, at);
+}
+
+}  // namespace tosac::plan

@@ -1,0 +1,114 @@
+#include "runtime/plan/schedule.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/sizes.h"
+#include "runtime/plan/elements.h"
+#include "runtime/plan/weights.h"
+
+namespace tosac::plan {
+namespace {
+
+constexpr int kWorkgroupSize = 64;
+constexpr int64_t kMaxUnrolledWidth = 5;
+constexpr int64_t kMaxUnrolledTaps = 25;
+
+bool is_exact(Arithmetic arithmetic, const Graph& graph, const Contraction& form) {
+  const DType input = graph.type(form.input).dtype;
+  switch (arithmetic) {
+    case Arithmetic::Dot4:
+      return input == DType::Int8 && form.constant_weights && form.multiplier == 0;
+    case Arithmetic::Integer: return !is_float(input);
+    case Arithmetic::Float:
+      return is_float(input) || (input == DType::Int8 && largest_sum(graph, form) <= 1 << 24);
+  }
+  return false;
+}
+
+Arithmetic choose_arithmetic(const Graph& graph, const Contraction& form, const Options& options) {
+  if (options.arithmetic && is_exact(*options.arithmetic, graph, form)) return *options.arithmetic;
+  if (is_exact(Arithmetic::Dot4, graph, form)) return Arithmetic::Dot4;
+  return is_exact(Arithmetic::Integer, graph, form) ? Arithmetic::Integer : Arithmetic::Float;
+}
+
+// The multiple of `step`, up to `most`, that covers `size` in the fewest tiles with least overhang.
+int64_t fit(int64_t size, int64_t most, int64_t step) {
+  if (size <= most) return size;
+  return round_up(ceil_div(size, ceil_div(size, most)), step);
+}
+
+}  // namespace
+
+Schedule choose_schedule(const Graph& graph, const Contraction& form, const DeviceCaps& caps,
+                         const Options& options) {
+  Schedule schedule = {.arithmetic = choose_arithmetic(graph, form, options),
+                       .tile = Shape(form.axes.size(), 1),
+                       .dot_instruction = caps.integer_dot_product};
+  const bool depthwise = form.multiplier != 0;
+  const Axis& width = form.axes.back();
+  schedule.tile_channels = fit(form.channels, depthwise ? 4 : caps.is_cpu ? 16 : 8, 4);
+  schedule.tile.back() = fit(width.positions,
+                             depthwise                     ? 4
+                             : schedule.tile_channels <= 4 ? 8
+                                                           : 4,
+                             1);
+  if (form.axes.size() > 1) {
+    const size_t y = form.axes.size() - 2;
+    schedule.tile[y] = fit(form.axes[y].positions, depthwise ? 2 : 1, 1);
+  }
+
+  int64_t taps = 1;
+  for (const Axis& axis : form.axes) taps *= axis.taps();
+  if (width.taps() <= kMaxUnrolledWidth) schedule.unrolled_axes = 1;
+  if (depthwise && taps <= kMaxUnrolledTaps) schedule.unrolled_axes = form.axes.size();
+
+  const int64_t lanes = per_word(graph.type(form.input).dtype);
+  schedule.depth_step = lanes;
+  if (schedule.arithmetic != Arithmetic::Dot4) {
+    schedule.depth_step = form.depth <= 4 ? form.depth : std::gcd(form.depth, schedule.depth_step);
+  } else {
+    schedule.depth_step = std::gcd(round_up(form.depth, 4), schedule.depth_step);
+  }
+
+  const int64_t tiles = element_count(Tiling(form, schedule).tiles);
+  const int largest = std::min<int>(kWorkgroupSize, caps.max_workgroup_size);
+  schedule.shared_weights = 2 * tiles >= caps.subgroup_size && (caps.is_cpu || !depthwise);
+  schedule.workgroup_size = largest;
+  if (schedule.shared_weights && caps.subgroup_size < largest) {
+    schedule.workgroup_size = round_up(fit(tiles, largest, 1), caps.subgroup_size);
+  }
+  return schedule;
+}
+
+Tiling::Tiling(const Contraction& form, const Schedule& schedule)
+    : weight_batches(form.batch_stride != 0 ? form.batches : 1),
+      depth_trips(ceil_div(form.depth, schedule.depth_step)) {
+  tiles.push_back(form.batches / weight_batches);
+  for (size_t i = 0; i < form.axes.size(); ++i) {
+    const Axis& axis = form.axes[i];
+    const bool unrolled = i + schedule.unrolled_axes >= form.axes.size();
+    tiles.push_back(ceil_div(axis.positions, schedule.tile[i]));
+    blocks.push_back(axis.phases);
+    looped_taps.push_back(unrolled ? 1 : axis.taps());
+    unrolled_taps.push_back(unrolled ? axis.taps() : 1);
+  }
+  blocks.push_back(ceil_div(form.channels, schedule.tile_channels));
+}
+
+bool fills_dense_words(const Contraction& form, const Schedule& schedule, DType stored) {
+  const Axis& width = form.axes.back();
+  const int64_t pixels = schedule.tile.back();
+  return schedule.tile_channels == form.channels && width.phases == 1 &&
+         width.output_size % pixels == 0 && pixels * form.channels % per_word(stored) == 0;
+}
+
+std::string describe(const Schedule& schedule) {
+  constexpr std::string_view kNames[] = {"dot4", "integer", "float"};
+  return fmt::format("{} {}x{}", kNames[static_cast<int>(schedule.arithmetic)],
+                     fmt::join(schedule.tile, "x"), schedule.tile_channels);
+}
+
+}  // namespace tosac::plan
