@@ -90,7 +90,13 @@ class SinkPlan {
   }
 
   void follow(const NodeView& node) {
-    if (node.op() == Op::Transpose) values_[node.result().index].perms = node.integers(Arg::Perms);
+    if (node.op() == Op::Transpose) {
+      // One that an earlier group can cancel must not start a group too, or it would only move.
+      const Perms perms = node.integers(Arg::Perms);
+      if (!cancel(values_[node.input().index].perms, perms)) {
+        values_[node.result().index].perms = perms;
+      }
+    }
     if (info(node.op()).fusion == Fusion::None) return;
     const Perms* perms = nullptr;
     for (const ValueId input : data_inputs(node)) {
@@ -129,7 +135,9 @@ class SinkPlan {
     const double size = size_of(node.result());
     if (node.op() == Op::Transpose) {
       const State& input = values_[node.input().index];
-      if (input.moves && cancel(input.perms, result.perms)) group_of(node.input()).saving += size;
+      if (input.moves && cancel(input.perms, node.integers(Arg::Perms))) {
+        group_of(node.input()).saving += size;
+      }
       if (!result.needed_as_is) group_of(node.result()).saving += size;
     } else if (result.moves) {
       double& saving = group_of(node.result()).saving;
