@@ -1,0 +1,197 @@
+#include <dlfcn.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "converter/packaging.h"
+#include "runtime/package/package.h"
+#include "runtime/runner.h"
+#include "tosa/reference/interpreter.h"
+#include "tosa/testing/parser.h"
+
+namespace tosac::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kAbs = "graph(%x: int32[3]) { %y = abs(%x)  return %y }";
+
+// The files of Arm's converter get these from validation 1.4.341 too.
+// It takes SPIR-V's signless integers for unsigned ones, and so objects to signed constants.
+constexpr std::string_view kSignedConstant = "VUID-RuntimeSpirv-pNext-09921";
+// It predates the formats for bf16 and fp8, which Arm's layer emulates without their extensions.
+constexpr std::string_view kNewFloatTypes[] = {
+    "VUID-VkTensorDescriptionARM-format-parameter", "VUID-VkTensorDescriptionARM-format-09735",
+    "VUID-VkTensorViewCreateInfoARM-format-parameter", "VUID-VkShaderModuleCreateInfo-pCode-08740",
+    "VUID-VkShaderModuleCreateInfo-pCode-08742"};
+
+// Where the Python package of Arm's emulation layer keeps it, or nothing.
+fs::path find_layers() {
+  std::error_code ignored;
+  for (const auto& python : fs::directory_iterator(TOSAC_TOOLCHAIN "/judges/lib", ignored)) {
+    const fs::path folder = python.path() / "site-packages/emulation_layer/deploy";
+    if (fs::exists(folder)) return folder;
+  }
+  return {};
+}
+
+// Sets a variable for its own lifetime.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value.c_str(), 1);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+Result<Device> open_on_layers(const fs::path& layers, DataGraphUse use) {
+  // The manifests give bare names, which a library that is already loaded answers to.
+  for (const char* name : {"lib/libVkLayer_Graph.so", "lib/libVkLayer_Tensor.so"}) {
+    EXPECT_NE(dlopen((layers / name).c_str(), RTLD_NOW), nullptr) << name;
+  }
+  const ScopedVariable path(
+      "VK_ADD_LAYER_PATH",
+      TOSAC_BUNDLED_LAYERS ":" + (layers / "share/vulkan/explicit_layer.d").string());
+  // Validation comes first, so that it checks our calls and not the layers'.
+  const ScopedVariable order(
+      "VK_INSTANCE_LAYERS",
+      "VK_LAYER_KHRONOS_validation:VK_LAYER_ML_Graph_Emulation:VK_LAYER_ML_Tensor_Emulation");
+  return Device::open({.data_graph = use, .validate = true, .poison = true});
+}
+
+vgf::Container container_of(std::string_view text) { return make_container(parse(text)).value(); }
+
+Package package_of(const vgf::Container& container) {
+  return read_package(SharedBytes(vgf::write(container))).value();
+}
+
+class DataGraph : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    layers_ = find_layers();
+    const char* ci = std::getenv("CI");
+    if (layers_.empty() && (ci == nullptr || ci != std::string_view("true"))) {
+      GTEST_SKIP() << "Arm's emulation layer is not installed";
+    }
+    Result<Device> opened = open_on_layers(layers_, DataGraphUse::Required);
+    ASSERT_TRUE(opened) << opened.error().text();
+    device_ = *opened;
+  }
+
+  void TearDown() override {
+    if (!device_) return;
+    for (const ValidationMessage& message : device_->take_validation_messages()) {
+      EXPECT_THAT(allowed_, ::testing::Contains(message.id)) << message.text;
+    }
+  }
+
+  // Returns the runner, after comparing it with the reference.
+  Runner expect_exact(const vgf::Container& container, const std::vector<std::string>& inputs) {
+    const Package package = package_of(container);
+    std::vector<Tensor> tensors;
+    tensors.reserve(inputs.size());
+    for (const std::string& input : inputs) tensors.push_back(parse_tensor(input));
+    Runner runner = Runner::data_graph(*device_, package).value();
+    const std::vector<Tensor> actual = runner.run(tensors).value();
+    const std::vector<Tensor> expected = interpret(package.graph, tensors).value();
+    EXPECT_EQ(actual.size(), expected.size());
+    for (size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_EQ(actual[i].type, expected[i].type);
+      EXPECT_THAT(actual[i].data.view(), ::testing::ElementsAreArray(expected[i].data.view()))
+          << "output " << i << ", " << format_as(actual[i].type);
+    }
+    return runner;
+  }
+
+  void expect_carries(std::string_view type) {
+    SCOPED_TRACE(type);
+    expect_exact(container_of(fmt::format(
+                     "graph(%x: {}[3]) {{ %y = reverse(%x) axis=0  return %y }}", type)),
+                 {fmt::format("{}[3]{{1,1,0}}", type)});
+  }
+
+  std::vector<std::string_view> allowed_ = {kSignedConstant};
+  fs::path layers_;
+  std::optional<Device> device_;
+};
+
+TEST_F(DataGraph, AnEmulationIsUsedOnlyWhenRequired) {
+  EXPECT_EQ(device_->info().data_graph, DataGraphSupport::Emulated);
+  const Device plain = open_on_layers(layers_, DataGraphUse::IfNative).value();
+  EXPECT_FALSE(plain.data_graph_enabled());
+  EXPECT_EQ(Runner::data_graph(plain, package_of(container_of(kAbs))).error().code, Code::Usage);
+}
+
+TEST_F(DataGraph, RunsWithGraphConstantsAndSessionMemory) {
+  Runner runner = expect_exact(container_of(R"(graph(%x: int8[1,5,7,3]) {
+    %w = int8[4,3,3,3]{random 1}
+    %b = int32[4]{random 2 -999 999}
+    %s: int32 = conv2d(%x, %w, %b, 3, 0) pad=[1,1,1,1]
+    %y: int8 = rescale(%s, 1073741824, 39, 0, 5) scale32=true
+    return %y })"),
+                               {"int8[1,5,7,3]{random 3}"});
+  EXPECT_GE(runner.scratch_bytes(), 5 * 7 * 4 * 4);
+  EXPECT_EQ(runner.plan(), nullptr);
+  EXPECT_EQ(runner.profile().value().size(), 1);
+}
+
+TEST_F(DataGraph, PassesTensorsBetweenSegments) {
+  vgf::Container container = container_of(kAbs);
+  container.modules.push_back(
+      container_of("graph(%x: int32[3]) { %y = clz(%x)  return %y }").modules[0]);
+  container.resources.push_back(container.resources[1]);
+  container.resources[1].category = vgf::Category::Intermediate;
+  container.segments.push_back({.module = 1, .descriptor_sets = {{0, {{0, 1}, {1, 2}}}}});
+  container.outputs[0].resource = 2;
+  EXPECT_EQ(expect_exact(container, {"int32[3]{-1,0,1000}"}).dispatch_count(), 2);
+}
+
+TEST_F(DataGraph, FillsOutputsThatNoOperatorWrites) {
+  expect_exact(container_of(R"(graph(%unused: int8[2], %x: int32[3]) {
+    %c = int16[3]{7,8,9}
+    %y = abs(%x)
+    return %y, %x, %y, %c })"),
+               {"int8[2]{1,2}", "int32[3]{-1,0,1000}"});
+}
+
+TEST_F(DataGraph, FollowsAliasGroups) {
+  vgf::Container container = container_of(kAbs);
+  for (const uint32_t aliased : {0, 1}) {
+    container.resources[aliased].alias_group = aliased;
+    container.outputs.push_back({0, static_cast<uint32_t>(container.resources.size())});
+    container.resources.push_back(container.resources[aliased]);
+    container.resources.back().category = vgf::Category::Output;
+  }
+  expect_exact(container, {"int32[3]{-1,0,1000}"});
+}
+
+TEST_F(DataGraph, CarriesEachElementType) {
+  for (const char* type : {"bool", "int8", "int16", "int32", "fp16", "fp32"}) expect_carries(type);
+  expect_exact(container_of("graph(%a: int16[1,2,3], %b: int16[1,3,2]) { "
+                            "%y: int48 = matmul(%a, %b, 0, 0)  return %y }"),
+               {"int16[1,2,3]{random 1}", "int16[1,3,2]{random 2}"});
+  expect_exact(container_of("graph(%x: int32[3]) { %y = greater(%x, int32[1]{0})  return %y }"),
+               {"int32[3]{-1,0,1}"});
+}
+
+TEST_F(DataGraph, CarriesBf16AndFp8) {
+  allowed_.append_range(kNewFloatTypes);
+  for (const char* type : {"bf16", "fp8e4m3", "fp8e5m2"}) expect_carries(type);
+}
+
+TEST_F(DataGraph, RefusesUnknownDimensions) {
+  const Package package =
+      package_of(container_of("graph(%x: int32[?]) { %y = abs(%x) return %y }"));
+  EXPECT_EQ(Runner::data_graph(*device_, package).error().code, Code::Unsupported);
+}
+
+}  // namespace
+}  // namespace tosac::runtime
