@@ -1,6 +1,6 @@
 tosac_library(runtime
   FOLDERS core compute data_graph standalone
-  PUBLIC tosac_tosa $<TARGET_NAME_IF_EXISTS:tosac_plan>
+  PUBLIC tosac_tosa tosac_plan
   PRIVATE tosac_vulkan glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits
   TEST_LIBRARIES tosac_runtime_testing tosac_converter tosac_package GTest::gmock)
 set_property(SOURCE standalone/instance.cpp PROPERTY COMPILE_DEFINITIONS

@@ -153,6 +153,12 @@ Runner::Runner(Runner&&) noexcept = default;
 Runner& Runner::operator=(Runner&&) noexcept = default;
 Runner::~Runner() = default;
 
+Result<Runner> Runner::compute(const Device& device, const Graph& graph,
+                               const plan::Options& options) {
+  return compute(device, TRY(plan::make_plan(graph, device.info().caps, options)),
+                 describe(graph, graph.inputs), describe(graph, graph.outputs));
+}
+
 Result<Runner> Runner::compute(const Device& device, plan::Plan plan, std::vector<PortInfo> inputs,
                                std::vector<PortInfo> outputs) {
   auto state = std::make_unique<State>(device);
