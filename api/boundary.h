@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "analysis/model.h"
+#include "base/result.h"
+#include "tosac/tosac.h"
+
+struct tosac_model {
+  tosac::Model model;
+};
+
+// What every function of the C API does on the way in and out.
+namespace tosac::api {
+
+// Both set the thread's last error.
+tosac_status report(const Diagnostic& diagnostic);
+tosac_status report_current_exception() noexcept;
+
+template <typename Body>
+tosac_status guarded(Body body) noexcept {
+  try {
+    const Result<> result = body();
+    return result ? TOSAC_OK : report(result.error());
+  } catch (...) {
+    return report_current_exception();
+  }
+}
+
+Result<> require(const void* pointer, std::string_view name);
+
+// For a handle that is returned, so that it is null after any later failure.
+template <typename Handle>
+Result<> clear(Handle** handle, std::string_view name) {
+  TRY(require(static_cast<const void*>(handle), name));
+  *handle = nullptr;
+  return {};
+}
+
+// Both take a structure that starts with its size, which a later header may have made larger. When
+// one of ours grows, they must accept its earlier sizes too.
+Result<> read_sized(const void* theirs, void* ours, size_t our_size, std::string_view name);
+Result<> write_sized(void* theirs, const void* ours, size_t our_size, std::string_view name);
+
+}  // namespace tosac::api

@@ -1,0 +1,156 @@
+#include "analysis/model.h"
+
+#include <algorithm>
+
+#include "api/boundary.h"
+#include "base/text.h"
+#include "converter/convert.h"
+
+using namespace tosac;
+using namespace tosac::api;
+
+struct tosac_blob {
+  std::vector<uint8_t> bytes;
+};
+
+namespace {
+
+Result<tosac_dtype> public_dtype(DType type, bool is_unsigned) {
+  switch (type) {
+    case DType::Bool: return TOSAC_DTYPE_BOOL;
+    case DType::Int4: return TOSAC_DTYPE_INT4;
+    case DType::Int8: return is_unsigned ? TOSAC_DTYPE_UINT8 : TOSAC_DTYPE_INT8;
+    case DType::Int16: return is_unsigned ? TOSAC_DTYPE_UINT16 : TOSAC_DTYPE_INT16;
+    case DType::Int32: return TOSAC_DTYPE_INT32;
+    case DType::Int48: return TOSAC_DTYPE_INT48;
+    case DType::Fp16: return TOSAC_DTYPE_FP16;
+    case DType::Bf16: return TOSAC_DTYPE_BF16;
+    case DType::Fp32: return TOSAC_DTYPE_FP32;
+    case DType::Fp8E4M3: return TOSAC_DTYPE_FP8E4M3;
+    case DType::Fp8E5M2: return TOSAC_DTYPE_FP8E5M2;
+    case DType::Shape: break;
+  }
+  return unsupported("the port is a shape, not a tensor");
+}
+
+Result<> describe_port(const tosac_model* model, bool is_input, size_t index, tosac_port* result) {
+  TRY(require(model, "model"));
+  const Graph& graph = model->model.graph;
+  const std::vector<Port>& ports = is_input ? graph.inputs : graph.outputs;
+  if (index >= ports.size()) {
+    return fail(Code::Usage, "there is no {} {}: the model has {}", is_input ? "input" : "output",
+                index, ports.size());
+  }
+  const TensorType& type = graph.type(ports[index].value);
+  const std::vector<bool> signs = is_input ? unsigned_inputs(graph) : unsigned_outputs(graph);
+  const tosac_port port = {
+      .name = ports[index].name.c_str(),
+      .dtype = TRY(public_dtype(type.dtype, signs[index])),
+      .rank = type.shape.size(),
+      .shape = type.shape.data(),
+      .size_bytes = is_static(type.shape) ? static_cast<size_t>(type.size_bytes()) : 0};
+  return write_sized(result, &port, sizeof port, "port");
+}
+
+Result<Shape> read_shape(const tosac_shape& given, const Graph& graph, const Port& port) {
+  const TensorType& type = graph.type(port.value);
+  if (given.rank != type.shape.size()) {
+    return fail(Code::Usage, "input {} is {}, but a shape of rank {} was given", quote(port.name),
+                type, given.rank);
+  }
+  if (given.rank > 0) TRY(require(given.dimensions, "a shape's dimensions"));
+  Shape shape(given.dimensions, given.dimensions + given.rank);
+  if (std::ranges::any_of(shape, [](int64_t size) { return size < 1; })) {
+    return fail(Code::Usage, "every dimension of input {} must be at least 1", quote(port.name));
+  }
+  return shape;
+}
+
+}  // namespace
+
+tosac_status tosac_model_load_file(const char* path, tosac_model** model) {
+  return guarded([&]() -> Result<> {
+    TRY(clear(model, "model"));
+    TRY(require(path, "path"));
+    Model loaded = TRY(load_model(std::string(path)));
+    *model = new tosac_model{std::move(loaded)};
+    return {};
+  });
+}
+
+tosac_status tosac_model_load_memory(const void* data, size_t size_bytes, tosac_model** model) {
+  return guarded([&]() -> Result<> {
+    TRY(clear(model, "model"));
+    TRY(require(data, "data"));
+    const Bytes bytes(static_cast<const uint8_t*>(data), size_bytes);
+    Model loaded = TRY(load_model(SharedBytes::copy_of(bytes)));
+    *model = new tosac_model{std::move(loaded)};
+    return {};
+  });
+}
+
+void tosac_model_destroy(tosac_model* model) { delete model; }
+
+tosac_status tosac_model_port_counts(const tosac_model* model, size_t* inputs, size_t* outputs) {
+  return guarded([&]() -> Result<> {
+    TRY(require(model, "model"));
+    TRY(require(inputs, "inputs"));
+    TRY(require(outputs, "outputs"));
+    *inputs = model->model.graph.inputs.size();
+    *outputs = model->model.graph.outputs.size();
+    return {};
+  });
+}
+
+tosac_status tosac_model_input(const tosac_model* model, size_t index, tosac_port* port) {
+  return guarded([&] { return describe_port(model, true, index, port); });
+}
+
+tosac_status tosac_model_output(const tosac_model* model, size_t index, tosac_port* port) {
+  return guarded([&] { return describe_port(model, false, index, port); });
+}
+
+tosac_status tosac_model_with_input_shapes(const tosac_model* model, const tosac_shape* shapes,
+                                           size_t shape_count, tosac_model** specialised) {
+  return guarded([&]() -> Result<> {
+    TRY(clear(specialised, "specialised"));
+    TRY(require(model, "model"));
+    const Graph& graph = model->model.graph;
+    if (shape_count != graph.inputs.size()) {
+      return fail(Code::Usage, "shape_count is {}, but must be {}", shape_count,
+                  graph.inputs.size());
+    }
+    if (shape_count > 0) TRY(require(shapes, "shapes"));
+    std::vector<Shape> wanted(shape_count);
+    for (size_t i = 0; i < shape_count; ++i) {
+      wanted[i] = TRY(read_shape(shapes[i], graph, graph.inputs[i]));
+    }
+    Model copy = model->model;
+    TRY(set_input_shapes(copy, wanted));
+    *specialised = new tosac_model{std::move(copy)};
+    return {};
+  });
+}
+
+tosac_status tosac_model_to_vgf(const tosac_model* model, tosac_blob** vgf) {
+  return guarded([&]() -> Result<> {
+    TRY(clear(vgf, "vgf"));
+    TRY(require(model, "model"));
+    std::vector<uint8_t> bytes = TRY(convert_to_vgf(model->model.graph));
+    *vgf = new tosac_blob{std::move(bytes)};
+    return {};
+  });
+}
+
+tosac_status tosac_blob_bytes(const tosac_blob* blob, const void** data, size_t* size_bytes) {
+  return guarded([&]() -> Result<> {
+    TRY(clear(data, "data"));
+    TRY(require(size_bytes, "size_bytes"));
+    TRY(require(blob, "blob"));
+    *data = blob->bytes.data();
+    *size_bytes = blob->bytes.size();
+    return {};
+  });
+}
+
+void tosac_blob_destroy(tosac_blob* blob) { delete blob; }
