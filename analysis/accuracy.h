@@ -27,8 +27,9 @@ struct Comparison {
   int64_t mismatches = 0;  // Elements that break the rule.
   double max_error = 0;    // Absolute, over the elements where both are finite.
   std::optional<Difference> first;
+  int64_t mismatches_allowed = 0;
 
-  [[nodiscard]] bool passed() const { return mismatches == 0; }
+  [[nodiscard]] bool passed() const { return mismatches <= mismatches_allowed; }
 };
 
 // "3 of 64 elements are not exact; the first, at [0,5], is 7 where the reference has 8".
@@ -39,8 +40,9 @@ std::string summary(const Comparison& comparison);
 Result<std::vector<Comparison>> check_accuracy(const NodeView& node, std::span<const Tensor> inputs,
                                                std::span<const Tensor> actual);
 
-// Allows each element an error of `tolerance` times the largest finite magnitude in `expected`.
-// The tensors have one type. A tolerance of 0 asks for the same bits.
-Comparison compare(const Tensor& expected, const Tensor& actual, double tolerance = 0);
+// Allows each element an error of `tolerance` times the largest finite magnitude in `expected`, or
+// of `least_allowed` if that is more. By default it asks for the same bits. The types must match.
+Comparison compare(const Tensor& expected, const Tensor& actual, double tolerance = 0,
+                   double least_allowed = 0);
 
 }  // namespace tosac
