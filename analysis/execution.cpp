@@ -58,17 +58,12 @@ Result<std::vector<Tensor>> Execution::run(std::span<const Tensor> inputs) {
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     return outputs;
   }
-  // The runner's ports include the variables, and those of a VGF have [1] for a scalar.
+  // The runner's ports include the variables.
   std::vector<Tensor> bound = initial_state(graph_);
   bound.insert(bound.begin(), inputs.begin(), inputs.end());
-  CHECK(bound.size() == runner_input_shapes_.size());
-  for (size_t i = 0; i < bound.size(); ++i) bound[i].type.shape = runner_input_shapes_[i];
   std::vector<Tensor> outputs = TRY(runner_->run(bound));
   last_run_ms_ = runner_->last_execution_ms();
   outputs.resize(graph_.outputs.size());
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    outputs[i].type.shape = graph_.type(graph_.outputs[i].value).shape;
-  }
   return outputs;
 }
 
@@ -93,13 +88,11 @@ Result<Execution> Engine::prepare(const Model& model) const {
     TRY(legalise(graph, options_.passes));
     TRY(optimise(graph, options_.passes));
     execution.runner_ = TRY(runtime::Runner::compute(*device_, graph, options_.plan));
-    execution.runner_input_shapes_ = input_shapes(graph);
   } else if (backend() == Backend::DataGraph) {
     const SharedBytes vgf =
         model.vgf ? *model.vgf : SharedBytes(TRY(convert_to_vgf(model.graph, {options_.passes})));
     const Package package = TRY(read_package(vgf));
     execution.runner_ = TRY(runtime::Runner::data_graph(*device_, package));
-    execution.runner_input_shapes_ = input_shapes(package.graph);
   }
   return execution;
 }

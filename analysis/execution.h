@@ -55,7 +55,6 @@ class Execution {
   Graph graph_;  // As the model has it.
   InterpreterOptions options_;
   std::optional<runtime::Runner> runner_;
-  std::vector<Shape> runner_input_shapes_;
   double last_run_ms_ = 0;
 };
 

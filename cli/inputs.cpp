@@ -125,7 +125,7 @@ Result<> reshape_inputs(Model& model, std::span<const Shape> shapes, std::string
 Result<Model> open_model(const std::string& path) {
   Model model = TRY(load_model(path));
   for (const std::string& warning : model.warnings) {
-    fmt::print(stderr, "tosac: warning: {}\n", printable(path + ": " + warning));
+    fmt::print(stderr, "tosac: warning: {}: {}\n", printable(path), printable(warning));
   }
   return model;
 }

@@ -43,7 +43,7 @@ std::function<void(double)> progress_printer() {
 }
 
 template <typename Report>
-Result<int> print_report(const Result<Report>& report, const Arguments& arguments) {
+Result<int> print_report(const Result<Report>& report, const Arguments& arguments, int status = 0) {
   if (!report) return Failure(report.error());
   // With `-o /dev/stdout` the report must stay out of the model.
   std::FILE* stream = same_file(arguments.output, "/dev/stdout") ? stderr : stdout;
@@ -51,7 +51,7 @@ Result<int> print_report(const Result<Report>& report, const Arguments& argument
   if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
     return fail(Code::Output, "cannot write to standard output");
   }
-  return 0;
+  return status;
 }
 
 Result<int> run(int argc, const char* const* argv) {
@@ -70,8 +70,7 @@ Result<int> run(int argc, const char* const* argv) {
     case Command::Validate: break;
   }
   const Result<ValidateReport> report = validate_command(arguments);
-  TRY(print_report(report, arguments));
-  return report->validation.passed ? 0 : kMismatch;
+  return print_report(report, arguments, report && report->validation.passed ? 0 : kMismatch);
 }
 
 }  // namespace
