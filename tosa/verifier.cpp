@@ -170,6 +170,7 @@ class Verifier {
       const std::string name = "variable " + quote(variable.name);
       check_port(name, variable.type);
       if (!names.insert(variable.name).second) add(name, "is declared twice");
+      if (!is_static(variable.type.shape)) add(name, "must have no unknown dimension");
       if (variable.initial && variable.initial->type != variable.type) {
         add(name, "has an initial value of another type");
       }
