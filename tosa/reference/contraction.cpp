@@ -1,8 +1,11 @@
 // The four convolutions and MATMUL. All output channels of one position are summed side by side,
 // so the inner loop is contiguous, yet each sum takes its products in the specification's order.
+// Integer sums that cannot overflow may take any order, and go one channel at a time if that is
+// faster.
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <type_traits>
 
 #include "base/sizes.h"
@@ -96,29 +99,38 @@ std::vector<Factor> centred(const Tensor& tensor, const Tensor& zero_point) {
 
 template <typename Factor>
 struct Factors {
-  Factors(const Operation& op, const Geometry& g) {
-    const bool matmul = g.op == Op::Matmul;
-    input = centred<Factor>(op.values()[0], op.value(matmul ? Arg::AZp : Arg::InputZp));
-    weights = centred<Factor>(op.values()[1], op.value(matmul ? Arg::BZp : Arg::WeightZp));
-    if (matmul || g.depthwise()) return;
-    const std::vector<Factor> by_channel = weights;
-    const int64_t length = g.kernel_size() * g.in_channels;
-    for (int64_t c = 0; c < g.out_channels; ++c) {
-      for (int64_t k = 0; k < length; ++k) {
-        weights[k * g.out_channels + c] = by_channel[c * length + k];
-      }
-    }
-  }
+  explicit Factors(const Operation& op)
+      : input(centred<Factor>(op.values()[0], op.value(op.has(Arg::A) ? Arg::AZp : Arg::InputZp))),
+        weights(
+            centred<Factor>(op.values()[1], op.value(op.has(Arg::A) ? Arg::BZp : Arg::WeightZp))) {}
 
   std::vector<Factor> input;
-  std::vector<Factor> weights;  // The output channel is innermost.
+  std::vector<Factor> weights;
 };
+
+template <typename Factor>
+std::vector<Factor> transposed(const std::vector<Factor>& matrix, size_t rows) {
+  const size_t columns = matrix.size() / rows;
+  std::vector<Factor> result(matrix.size());
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t k = 0; k < columns; ++k) result[k * rows + row] = matrix[row * columns + k];
+  }
+  return result;
+}
 
 template <typename Factor, typename Sum>
 class Contraction {
  public:
-  Contraction(Operation& op, const Geometry& g, const Factors<Factor>& factors, bool can_overflow)
-      : op_(op), g_(g), factors_(factors), can_overflow_(can_overflow), sums_(g.out_channels) {
+  Contraction(Operation& op, const Geometry& g, Factors<Factor> factors, bool can_overflow)
+      : op_(op),
+        g_(g),
+        factors_(std::move(factors)),
+        can_overflow_(can_overflow),
+        sums_(g.out_channels) {
+    if (g.op != Op::Matmul && !g.depthwise()) {
+      by_channel_ = std::is_same_v<Sum, int32_t> && g.in_channels >= 16;
+      if (!by_channel_) factors_.weights = transposed(factors_.weights, g.out_channels);
+    }
     if (op.has(Arg::Bias)) bias_ = broadcast(op.value(Arg::Bias), {g.out_channels}).reals();
     bias_.resize(g.out_channels);
   }
@@ -133,8 +145,7 @@ class Contraction {
           extend_taps(g_, g_.axes[1], y, taps[1], taps[2]);
           for (int64_t x = 0; x < g_.axes[2].output; ++x) {
             extend_taps(g_, g_.axes[2], x, taps[2], taps[3]);
-            TRY(sum(taps[3]));
-            TRY(store());
+            TRY(compute(taps[3]));
           }
         }
       }
@@ -147,14 +158,37 @@ class Contraction {
     for (int64_t c = 0; c < count; ++c) sums[c] += static_cast<Sum>(value) * weights[c];
   }
 
-  Result<> sum(const std::vector<Tap>& taps) {
+  static void add_products(Sum* __restrict sums, const Factor* a, const Factor* b, int64_t count) {
+    for (int64_t c = 0; c < count; ++c) sums[c] += static_cast<Sum>(a[c]) * b[c];
+  }
+
+  // One dot product for each channel and each run of adjacent taps.
+  void sum_by_channel(const std::vector<Tap>& taps) {
+    for (size_t first = 0, end = 0; first < taps.size(); first = end) {
+      do {
+        ++end;
+      } while (end < taps.size() && taps[end].input == taps[end - 1].input + 1 &&
+               taps[end].kernel == taps[end - 1].kernel + 1);
+      const Factor* input = &factors_.input[taps[first].input * g_.in_channels];
+      const int64_t length = (end - first) * g_.in_channels;
+      for (int64_t c = 0; c < g_.out_channels; ++c) {
+        const int64_t start = (c * g_.kernel_size() + taps[first].kernel) * g_.in_channels;
+        sums_[c] += std::inner_product(input, input + length, &factors_.weights[start], Sum{});
+      }
+    }
+  }
+
+  Result<> sum_side_by_side(const std::vector<Tap>& taps) {
     const int64_t channels = g_.out_channels;
     const int64_t width = g_.depthwise() ? channels / g_.in_channels : channels;
     const int64_t step = g_.depthwise() ? width : 0;
-    std::ranges::fill(sums_, Sum{});
     for (const Tap& tap : taps) {
       const Factor* input = &factors_.input[tap.input * g_.in_channels];
       const Factor* weights = &factors_.weights[tap.kernel * g_.depth() * channels];
+      if (step == 1 && !can_overflow_) {
+        add_products(sums_.data(), input, weights, channels);
+        continue;
+      }
       for (int64_t i = 0; i < g_.in_channels; ++i) {
         add_scaled(&sums_[i * step], weights + i * width, input[i], width);
         if (can_overflow_) TRY(check_sums(i * step, width));
@@ -174,7 +208,14 @@ class Contraction {
     return {};
   }
 
-  Result<> store() {
+  // Gives all channels of the next output position.
+  Result<> compute(const std::vector<Tap>& taps) {
+    std::ranges::fill(sums_, Sum{});
+    if (by_channel_) {
+      sum_by_channel(taps);
+    } else {
+      TRY(sum_side_by_side(taps));
+    }
     Output& out = op_.output();
     for (int64_t c = 0; c < g_.out_channels; ++c, ++next_) {
       if constexpr (std::is_integral_v<Sum>) {
@@ -193,8 +234,9 @@ class Contraction {
 
   Operation& op_;
   const Geometry& g_;
-  const Factors<Factor>& factors_;
+  Factors<Factor> factors_;
   bool can_overflow_;
+  bool by_channel_ = false;  // Otherwise the output channel is the weights' innermost axis.
   std::vector<Sum> sums_;
   std::vector<double> bias_;
   int64_t next_ = 0;  // The element of the result that the first sum is for.
@@ -211,13 +253,14 @@ int64_t largest_magnitude(const std::vector<int16_t>& values) {
 Result<> run_contraction(Operation& op) {
   const Geometry g = geometry_of(op);
   const DType dtype = op.output().dtype();
-  if (is_float(dtype)) return Contraction<float, double>(op, g, {op, g}, false).run();
-  const Factors<int16_t> factors(op, g);
+  if (is_float(dtype)) return Contraction<float, double>(op, g, Factors<float>(op), false).run();
+  Factors<int16_t> factors(op);
   const int64_t bound =
       saturating_product(g.kernel_size() * g.depth(),
                          largest_magnitude(factors.input) * largest_magnitude(factors.weights));
-  if (bound <= INT32_MAX) return Contraction<int16_t, int32_t>(op, g, factors, false).run();
-  return Contraction<int16_t, int64_t>(op, g, factors, bound > max_value(dtype)).run();
+  if (bound <= INT32_MAX)
+    return Contraction<int16_t, int32_t>(op, g, std::move(factors), false).run();
+  return Contraction<int16_t, int64_t>(op, g, std::move(factors), bound > max_value(dtype)).run();
 }
 
 }  // namespace tosac::reference

@@ -85,6 +85,7 @@ TEST(Reference, Contractions) {
       {"conv2d(int8[1,1,1,1]{5}, int8[1,1,1,1]{2}, 7, 1, 0) pad=[0,0,2,1]", "int32[1,1,4,1]{7,7,15,7}"},
       {"conv2d(int8[1,5,1,1]{1,2,3,4,5}, int8[1,2,1,1]{1,10}, 0, 0, 0) stride=[2,1] dilation=[2,1]", "int32[1,2,1,1]{31,53}"},
       {"conv2d(int8[2,1,1,2]{-128,-128,127,127}, int8[1,1,1,2]{127,127}, 0, 127, -128)", "int32[2,1,1,1]{-130050,0}"},
+      {"conv2d(int8[1,2,2,16]{3}, int8[2,2,2,16]{2}, int32[2]{0,1}, 1, -1) pad=[0,0,1,0]", "int32[1,1,2,2]{192,193,384,385}"},
       {"conv2d(int8[1,1,1,3]{1,2,3}, int4[1,1,1,3]{-7,7,1}, 0, 0, 0)", "int32[1,1,1,1]{10}"},
       {"conv2d(int16[1,1,1,1024]{-32768}, int8[1,1,1,1024]{127}, -1, 0, 0)", "int48[1,1,1,1]{-4261412865}"},
       {"conv2d(fp32[1,1,1,1]{2}, fp32[1,1,2,1]{inf,3}, 1, 0, 0) pad=[0,0,1,0]", "fp32[1,1,1,1]{7}"},
@@ -247,6 +248,19 @@ TEST(Reference, DataMovement) {
   });
 }
 // clang-format on
+
+// int8 sums take another path from int16 ones.
+TEST(Reference, ConvolvesAlikeInBothWidths) {
+  for (const char* op : {"conv2d", "transpose_conv2d"}) {
+    const auto results = interpret(parse(fmt::format(R"(graph() {{
+        %x = int8[2,5,4,17]{{random 1}}  %w = int8[3,3,3,17]{{random 2}}  %wide: int16 = cast(%x)
+        %a = {0}(%x, %w, 9, 0, 5) stride=[2,1]  %b = {0}(%wide, %w, 9, 0, 5) stride=[2,1]
+        return %a, %b }})",
+                                                     op)),
+                                   {});
+    EXPECT_EQ(results->at(0).integers(), results->at(1).integers()) << op;
+  }
+}
 
 TEST(Reference, TableAtBothEnds) {
   const Graph graph = parse(R"(graph(%narrow: int8[256], %wide: int16[513]) {
