@@ -177,6 +177,7 @@ Result<std::optional<Arguments>> parse_arguments(int argc, const char* const* ar
   app.formatter(std::make_shared<Formatter>());
   app.footer(kFooter);
   app.set_version_flag("--version", "tosac " TOSAC_VERSION, "Print the version and exit");
+  app.add_flag("--json", arguments.json, "Print the report as JSON");
   app.require_subcommand(1);
   add_commands(app, arguments);
   try {
