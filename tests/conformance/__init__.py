@@ -1,0 +1,1 @@
+"""Compares tosac with Arm's reference model, one operator at a time."""
