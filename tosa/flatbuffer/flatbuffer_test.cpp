@@ -264,6 +264,27 @@ TEST(TosaFlatbuffer, AnyOperatorMayUseAVariable) {
       return %old, %new })");
 }
 
+TEST(TosaFlatbuffer, ABodyMayUseTheValuesAroundIt) {
+  RawFile file;
+  file.tensor("i", {1});
+  file.tensor("more", {1}, dtype_number(DType::Bool));
+  file.op(Op::Greater, {"limit", "i"}, {"more"});
+  file.block("condition", {"i"}, {"more"});
+  file.tensor("i", {1});
+  file.tensor("next", {1});
+  file.op(Op::Add, {"i", "step"}, {"next"});
+  file.block("body", {"i"}, {"next"});
+  for (const char* name : {"start", "limit", "end"}) file.tensor(name, {1});
+  file.tensor("step", {1}, dtype_number(DType::Int32), {file.data({3, 0, 0, 0})});
+  file.op(Op::Const, {}, {"step"});
+  file.op(Op::WhileLoop, {"start"}, {"end"}, {{0, file.text("condition")}, {1, file.text("body")}});
+  expect_graph(file.finish({"start", "limit"}, {"end"}), R"(graph(%s: int32[1], %l: int32[1]) {
+      %end: int32, %same: int32 = while_loop(%s, %l)
+          graph(%i: int32[1], %limit: int32[1]) { %more = greater(%limit, %i)  return %more }
+          graph(%i: int32[1], %limit: int32[1]) { %next = add(%i, 3)  return %next, %limit }
+      return %end })");
+}
+
 // Each of `depth` bodies holds `width` COND_IFs of the next, and the last is `innermost`.
 Result<Graph> read_nest(int depth, int width, const std::string& innermost = "leaf") {
   RawFile file;

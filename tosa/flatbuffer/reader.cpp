@@ -1,6 +1,9 @@
 #include "tosa/flatbuffer/reader.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -87,11 +90,37 @@ Result<std::vector<size_t>> dependency_order(const std::vector<Operator>& operat
   return order;
 }
 
+struct Body {
+  Graph graph;
+  std::map<ValueId, ValueId> captured;  // From a value of the block around it, to its own.
+};
+
+// In the graph a region sees only its own values. So what either body takes from the block around
+// it becomes one more input of both, which a loop carries unchanged.
+void add_bodies(Graph& graph, Node& node, std::vector<Body> bodies) {
+  std::set<ValueId> captured;
+  for (const Body& body : bodies) captured.insert_range(std::views::keys(body.captured));
+  for (const ValueId outer : captured) {
+    const Value value = graph.value(outer);
+    node.operands.push_back(outer);
+    for (Body& body : bodies) {
+      ValueId& inner = body.captured[outer];
+      if (!inner.valid()) inner = body.graph.add_value(value.type, value.name);
+      body.graph.inputs.push_back({value.name, inner});
+    }
+    if (node.op == Op::WhileLoop) {
+      bodies[1].graph.outputs.push_back(bodies[1].graph.inputs.back());
+      node.results.push_back(graph.add_value(value.type));
+    }
+  }
+  for (Body& body : bodies) node.regions.push_back(std::move(body.graph));
+}
+
 class BlockReader {
  public:
-  BlockReader(File& file, const BlockReader* outer) : file_(file), outer_(outer) {}
+  BlockReader(File& file, BlockReader* outer) : file_(file), outer_(outer) {}
 
-  Result<Graph> read(const Table& block) && {
+  Result<Body> read(const Table& block) && {
     TRY(declare_all(block));
     for (const Name name : block.strings(BlockField::Inputs)) {
       TRY(within("input " + quote(name), add_input(name)));
@@ -108,7 +137,7 @@ class BlockReader {
     for (const Name name : block.strings(BlockField::Outputs)) {
       TRY(within("output " + quote(name), add_output(name)));
     }
-    return std::move(graph_);
+    return Body{std::move(graph_), std::move(captured_)};
   }
 
  private:
@@ -148,20 +177,30 @@ class BlockReader {
     return {};
   }
 
-  // A body sees its own tensors, and the variables of the blocks around it.
+  // A body also sees the variables of the blocks around it, and what they have computed so far.
   Result<Symbol*> find(Name name) {
     if (const auto own = symbols_.find(name); own != symbols_.end()) return &own->second;
-    for (const BlockReader* block = outer_; block != nullptr; block = block->outer_) {
-      const auto found = block->symbols_.find(name);
-      if (found != block->symbols_.end() && found->second.variable) {
-        return &symbols_.insert(*found).first->second;
-      }
-    }
-    return malformed("the block declares no tensor or shape {}", quote(name));
+    if (outer_ == nullptr)
+      return malformed("the block declares no tensor or shape {}", quote(name));
+    Symbol symbol = *TRY(outer_->find(name));
+    symbol.producer = kNoOperator;
+    file_.source.spend(symbol.stored.size());
+    TRY(file_.source.status());
+    if (!symbol.variable) symbol.value = capture(TRY(outer_->use(symbol)));
+    return &symbols_.emplace(name, std::move(symbol)).first->second;
+  }
+
+  ValueId capture(ValueId outer) {
+    const Value& value = outer_->graph_.value(outer);
+    if (value.data) return graph_.add_constant({value.type, *value.data}, value.name);
+    ValueId& inner = captured_[outer];
+    if (!inner.valid()) inner = graph_.add_value(value.type, value.name);
+    return inner;
   }
 
   Result<> add_input(Name name) {
-    Symbol& symbol = *TRY(find(name));
+    if (!symbols_.contains(name)) return malformed("is not among the block's tensors");
+    Symbol& symbol = symbols_.at(name);
     if (symbol.value.valid()) return malformed("is listed twice");
     if (!symbol.ranked) return unsupported("has no rank, but the rank of an input must be known");
     if (symbol.type.dtype == DType::Shape) return unsupported("is a shape, not a tensor");
@@ -280,27 +319,29 @@ class BlockReader {
     std::vector<Tensor> attributes = TRY(read_attributes(row, op.table, input_dtype));
     for (Tensor& value : attributes) node.operands.push_back(graph_.add_constant(std::move(value)));
     for (const Symbol* input : op.inputs) node.operands.push_back(TRY(use(*input)));
+    std::vector<Body> bodies;
     for (int i = 0; i < row.region_count; ++i) {
       const Name name = op.table.table(OperatorField::Attribute).string(i);
-      node.regions.push_back(TRY(within("body " + quote(name), read_body(name))));
+      bodies.push_back(TRY(within("body " + quote(name), read_body(name))));
     }
     for (const Symbol* output : op.outputs) {
       node.results.push_back(graph_.add_value(output->type, std::string(output->name)));
     }
+    add_bodies(graph_, node, std::move(bodies));
     if (!std::ranges::all_of(op.outputs, &Symbol::ranked)) {
       // If the node is invalid this gives nothing, and verify() says why.
       const std::vector<Shape> shapes = infer_shapes(graph_, node, file_.variables);
-      for (size_t i = 0; i < shapes.size(); ++i) {
+      for (size_t i = 0; i < std::min(shapes.size(), op.outputs.size()); ++i) {
         if (!op.outputs[i]->ranked) graph_.set_shape(node.results[i], shapes[i]);
       }
     }
     const std::vector<ValueId> results = graph_.nodes.emplace_back(std::move(node)).results;
-    for (size_t i = 0; i < results.size(); ++i) define(*op.outputs[i], results[i]);
+    for (size_t i = 0; i < op.outputs.size(); ++i) define(*op.outputs[i], results[i]);
     return {};
   }
 
   // Some writers give each body a region, and others only a block.
-  Result<Graph> read_body(Name name) {
+  Result<Body> read_body(Name name) {
     const auto& bodies = file_.regions.contains(name) ? file_.regions : file_.blocks;
     const auto found = bodies.find(name);
     if (found == bodies.end()) return malformed("is neither a region nor a block of the file");
@@ -310,14 +351,15 @@ class BlockReader {
       return unsupported("is nested past the limit of {} for TOSA level 8K", kMaxNesting);
     }
     file_.open_bodies.push_back(name);
-    Result<Graph> body = BlockReader(file_, this).read(found->second);
+    Result<Body> body = BlockReader(file_, this).read(found->second);
     file_.open_bodies.pop_back();
     return body;
   }
 
   File& file_;
-  const BlockReader* outer_;
+  BlockReader* outer_;
   Graph graph_;
+  std::map<ValueId, ValueId> captured_;
   std::unordered_map<Name, Symbol> symbols_;
 };
 
@@ -343,7 +385,7 @@ Result<Graph> read_graph(Source& source, std::vector<std::string>& warnings) {
     if (!entry || name == kMain) entry = first;
   }
   if (!entry) return malformed("the file holds no graph");
-  Graph graph = TRY(BlockReader(file, nullptr).read(entry));
+  Graph graph = TRY(BlockReader(file, nullptr).read(entry)).graph;
   graph.variables = std::move(file.variables);
   return graph;
 }

@@ -57,13 +57,14 @@ class Source {
   Table root();
   // Data that lies after the flatbuffer.
   Result<SharedBytes> outside(uint64_t offset, uint64_t size);
+  // Counts bytes as read. Returns whether reading may go on.
+  bool spend(size_t bytes);
   // The first damage met. It is the cause of any other problem that the reader then finds.
   [[nodiscard]] const Result<>& status() const { return status_; }
 
  private:
   friend class Table;
   bool check(bool intact);
-  bool spend(size_t bytes);
   // Each of these follows the offset at `reference`.
   const uint8_t* follow(const uint8_t* reference);
   Table table_at(const uint8_t* reference);
