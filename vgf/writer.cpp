@@ -1,3 +1,5 @@
+#include <map>
+
 #include "base/sizes.h"
 #include "vgf/container.h"
 #include "vgf/layout.h"
@@ -27,11 +29,20 @@ Offset<schema::Module> write_module(Builder& builder, const Module& module) {
                                     module.entry_point.c_str(), schema::Code::Spirv, code.Union());
 }
 
-Offset<schema::Resource> write_resource(Builder& builder, const Resource& resource) {
-  return schema::CreateResource(
-      builder, resource.descriptor_type, resource.format, static_cast<uint8_t>(resource.category),
-      schema::CreateLayoutDirect(builder, &resource.shape, &resource.strides),
-      resource.alias_group.value_or(UINT32_MAX));
+// A network's constants have few shapes between them, so each layout is written once.
+Offset<schema::Resources> write_resources(Builder& builder,
+                                          const std::vector<Resource>& resources) {
+  std::map<std::pair<std::vector<int64_t>, std::vector<int64_t>>, Offset<schema::Layout>> layouts;
+  std::vector<Offset<schema::Resource>> tables;
+  for (const Resource& resource : resources) {
+    auto& layout = layouts[{resource.shape, resource.strides}];
+    if (layout.IsNull())
+      layout = schema::CreateLayoutDirect(builder, &resource.shape, &resource.strides);
+    tables.push_back(schema::CreateResource(builder, resource.descriptor_type, resource.format,
+                                            static_cast<uint8_t>(resource.category), layout,
+                                            resource.alias_group.value_or(UINT32_MAX)));
+  }
+  return schema::CreateResourcesDirect(builder, &tables);
 }
 
 Offset<schema::Slot> write_slot(Builder& builder, const Slot& slot) {
@@ -108,9 +119,7 @@ std::vector<uint8_t> write(const Container& container) {
       file, builder,
       schema::CreateModules(builder, each(builder, container.modules, write_module)));
   header.sequence = append_section(file, builder, write_sequence(builder, container));
-  header.resources = append_section(
-      file, builder,
-      schema::CreateResources(builder, each(builder, container.resources, write_resource)));
+  header.resources = append_section(file, builder, write_resources(builder, container.resources));
   header.constants = append_constants(file, container.constants);
   std::memcpy(file.data(), &header, sizeof(header));
   return file;
