@@ -111,7 +111,10 @@ def _listed(generator: Any, operator: str, kind: str) -> Iterator[Any]:
             name, options.target_shapes, options.target_ranks, options.target_dtypes, kind
         ):
             is_later = (test.op, test.dtypeList[0] if test.dtypeList else None) in LATER_TYPES
-            if TosaTestSelect(test).isSupported(options.profile, options.extension) and not is_later:
+            if (
+                TosaTestSelect(test).isSupported(options.profile, options.extension)
+                and not is_later
+            ):
                 yield test
 
 
