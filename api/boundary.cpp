@@ -15,7 +15,7 @@ tosac_status set_error(tosac_status status, std::string_view text) noexcept {
   size_t length = std::min(text.size(), sizeof last_error - 1);
   const auto continues_character = [](char byte) { return (byte & 0xC0) == 0x80; };
   while (length > 0 && length < text.size() && continues_character(text[length])) --length;
-  *std::copy_n(text.data(), length, last_error) = '\0';
+  *std::copy_n(text.begin(), length, last_error) = '\0';
   return status;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/runner.h"
 
 #include <optional>
+#include <tuple>
 
 #include "base/text.h"
 #include "runtime/compute/compute_program.h"
@@ -75,7 +76,7 @@ struct Runner::State {
 Result<> Runner::State::prepare(std::vector<PortInfo> input_infos,
                                 std::vector<PortInfo> output_infos) {
   submitter = TRY(Submitter::create(context, device->queue));
-  TRY(submitter.submit_and_wait(
+  std::ignore = TRY(submitter.submit_and_wait(
       TRY(record_transfers([&](VkCommandBuffer commands) { program->record_upload(commands); }))));
   program->finish_upload();
 
@@ -142,7 +143,7 @@ Result<> Runner::State::record_profile() {
 Result<double> Runner::State::execute_with(VkCommandBuffer commands) {
   if (!has_inputs) return fail(Code::Usage, "the inputs have not been set");
   has_outputs = false;
-  if (poison != VK_NULL_HANDLE) TRY(submitter.submit_and_wait(poison));
+  if (poison != VK_NULL_HANDLE) std::ignore = TRY(submitter.submit_and_wait(poison));
   const double milliseconds = TRY(submitter.submit_and_wait(commands));
   has_outputs = true;
   return milliseconds;
@@ -202,7 +203,7 @@ Result<> Runner::set_inputs(std::span<const Tensor> inputs) {
   }
   state_->has_inputs = false;
   for (size_t i = 0; i < ports.size(); ++i) TRY(ports[i].host.write(inputs[i].data.view()));
-  TRY(state_->submitter.submit_and_wait(state_->upload));
+  std::ignore = TRY(state_->submitter.submit_and_wait(state_->upload));
   state_->has_inputs = true;
   return {};
 }
@@ -214,7 +215,7 @@ Result<double> Runner::execute() {
 
 Result<std::vector<Tensor>> Runner::outputs() {
   if (!state_->has_outputs) return fail(Code::Usage, "the model has not been executed");
-  TRY(state_->submitter.submit_and_wait(state_->download));
+  std::ignore = TRY(state_->submitter.submit_and_wait(state_->download));
   std::vector<Tensor> tensors;
   for (const PortBuffers& port : state_->outputs) {
     const Bytes bytes = TRY(port.host.read()).first(port.info.type.size_bytes());
@@ -225,14 +226,14 @@ Result<std::vector<Tensor>> Runner::outputs() {
 
 Result<std::vector<Tensor>> Runner::run(std::span<const Tensor> inputs) {
   TRY(set_inputs(inputs));
-  TRY(execute());
+  std::ignore = TRY(execute());
   return outputs();
 }
 
 Result<std::vector<double>> Runner::profile() {
   State& state = *state_;
   if (state.profile == VK_NULL_HANDLE) TRY(state.record_profile());
-  TRY(state.execute_with(state.profile));
+  std::ignore = TRY(state.execute_with(state.profile));
   std::vector<uint64_t> ticks(dispatch_count() + 1);
   TRY(check(state.context.vk.vkGetQueryPoolResults(
                 state.context.device, state.timestamps.get(), 0, ticks.size(),
