@@ -59,6 +59,7 @@ std::optional<Arguments> parse(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw Error(Exit::Usage, fmt::format("{}\n  see upscaler --help", error.what()));
   }
+  if (app.count("input") > 0 && !arguments.input) throw Error(Exit::Usage, "the input has no name");
   if (arguments.output.empty()) throw Error(Exit::Usage, "the output has no name");
   if (arguments.side_by_side == arguments.output) {
     throw Error(Exit::Usage, "--side-by-side and --output name the same file");
