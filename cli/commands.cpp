@@ -100,12 +100,17 @@ Result<std::vector<Tensor>> run_artifact(const Engine& engine, Model artifact, c
     Shape& shape = inputs[i].type.shape;
     if (both_scalar(shape, shapes[i])) shape = shapes[i];
     if (may_resize || compatible(shape, shapes[i])) shapes[i] = shape;
+    // A VGF has no int4 ports, but int8 ones with the same bytes.
+    const DType port = artifact.graph.type(artifact.graph.inputs[i].value).dtype;
+    if (inputs[i].type.dtype == DType::Int4 && port == DType::Int8) inputs[i].type.dtype = port;
   }
   TRY(set_input_shapes(artifact, shapes));
   std::vector<Tensor> outputs = TRY(run_once(engine, artifact, inputs));
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Shape& shape = graph.type(graph.outputs[i].value).shape;
-    if (both_scalar(shape, outputs[i].type.shape)) outputs[i].type.shape = shape;
+    const auto& [dtype, shape] = graph.type(graph.outputs[i].value);
+    TensorType& type = outputs[i].type;
+    if (both_scalar(shape, type.shape)) type.shape = shape;
+    if (dtype == DType::Int4 && type.dtype == DType::Int8) type.dtype = dtype;
   }
   return outputs;
 }

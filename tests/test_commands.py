@@ -149,6 +149,11 @@ def test_validate_passes(backend):
     assert text.endswith("bit-exact\n")
 
 
+def test_validate_takes_int4_ports_as_the_int8_of_a_vgf(tmp_path):
+    model = one_operator_model(tmp_path / "model.tosa", "IDENTITY", "INT4", [5])
+    assert report("validate", model)["bit_exact"]
+
+
 def test_validate_finds_an_artifact_of_other_weights(tmp_path):
     other = convert(UPSCALERS[1], tmp_path / "other.vgf")
     result = report("validate", UPSCALER, other, status=1)
