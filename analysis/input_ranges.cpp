@@ -19,6 +19,7 @@ class Analysis {
     for (size_t i = 0; i < outputs.size(); ++i) limit(graph_.outputs[i].value, outputs[i]);
     for (const Node& node : std::views::reverse(graph_.nodes)) visit({graph_, node});
     std::vector<Range> inputs;
+    inputs.reserve(graph_.inputs.size());
     for (const Port& input : graph_.inputs) inputs.push_back(ranges_[input.value.index]);
     return inputs;
   }

@@ -29,7 +29,9 @@ Executor faulty(Op op, const char* constant, std::optional<Op> after = {}) {
   };
 }
 
-const Executor kCorrect = [](const Graph& graph, auto inputs) { return interpret(graph, inputs); };
+Result<std::vector<Tensor>> correct(const Graph& graph, std::span<const Tensor> inputs) {
+  return interpret(graph, inputs);
+}
 
 Validation run(const char* text, const Executor& artifact, const Executor& back_end,
                const ValidationOptions& options = {}) {
@@ -39,7 +41,7 @@ Validation run(const char* text, const Executor& artifact, const Executor& back_
 }
 
 TEST(Validate, PassesACorrectBackEnd) {
-  const Validation report = run(kChain, kCorrect, {});
+  const Validation report = run(kChain, correct, {});
   EXPECT_TRUE(report.passed);
   EXPECT_EQ(report.outputs.at(1).name, "output_1");
   EXPECT_EQ(summary(report.outputs[1]), "bit-exact");
@@ -59,7 +61,7 @@ TEST(Validate, NamesTheFirstWrongOperatorAndReproducesIt) {
   EXPECT_EQ(culprit.reproducer.nodes.size(), 1);
   ASSERT_TRUE(verify(culprit.reproducer));
   EXPECT_FALSE(back_end(culprit.reproducer, culprit.reproducer_inputs).value() ==
-               kCorrect(culprit.reproducer, culprit.reproducer_inputs).value());
+               correct(culprit.reproducer, culprit.reproducer_inputs).value());
 }
 
 TEST(Validate, FindsAFaultThatNeedsFusion) {
@@ -72,7 +74,7 @@ TEST(Validate, FindsAFaultThatNeedsFusion) {
 
 TEST(Validate, SaysWhyThereIsNoCulprit) {
   const Executor artifact = faulty(Op::BitwiseXor, "int32[1,1]{69}");
-  const Validation other_model = run(kChain, artifact, kCorrect);
+  const Validation other_model = run(kChain, artifact, correct);
   EXPECT_FALSE(other_model.passed || other_model.culprit);
   EXPECT_TRUE(other_model.explanation.contains("the artifact differs from the model"));
   const Executor lost = [](auto&, auto) { return fail(Code::Device, "device lost"); };

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 #include "tosa/transforms/passes.h"
@@ -77,7 +78,7 @@ Result<bool> run_pass(const Pass& pass, Graph& graph, const PassOptions& options
 
 Result<> legalise(Graph& graph, const PassOptions& options) {
   TRY(check_names(options));
-  for (const Pass& pass : kLegalisations) TRY(run_pass(pass, graph, options));
+  for (const Pass& pass : kLegalisations) std::ignore = TRY(run_pass(pass, graph, options));
   return {};
 }
 
