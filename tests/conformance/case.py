@@ -4,11 +4,14 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import json
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+BUILD = Path(os.environ.get("TOSAC_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 
 
 def arm_package() -> Path:

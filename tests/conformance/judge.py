@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from tests.conformance.case import Case, arm_package
+from tests.conformance.case import BUILD, Case, arm_package
+from tests.conformance.library import LibraryError, run_kernels
 
-BUILD = Path(os.environ.get("TOSAC_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 TIMEOUT_S = 300
 ARM_INVALID = 2
 MALFORMED, UNSUPPORTED = 3, 4
@@ -110,20 +110,31 @@ def _difference(case: Case, description: dict[str, Any], results: Path) -> str:
 def _judge_valid(outcome: Outcome, description: dict[str, Any], scratch: Path) -> None:
     case = outcome.case
 
-    def attempt(path: str, model: Path, backend: str, files: list[str]) -> None:
-        inputs = [f"--input={case.folder / file}" for file in files]
-        ran = _tosac("run", model, *inputs, "--backend", backend, "--output-dir", scratch / path)
-        if problem := str(ran) if ran.status else _difference(case, description, scratch / path):
+    model, vgf = case.folder / "test.tosa", scratch / "test.vgf"
+    inputs = [case.folder / file for file in description["ifm_file"]]
+
+    def compare(path: str) -> None:
+        if problem := _difference(case, description, scratch / path):
             outcome.failures[path] = problem
         else:
             outcome.passed.add(path)
 
-    attempt("reference", case.folder / "test.tosa", "reference", description["ifm_file"])
-    converted = _tosac("convert", case.folder / "test.tosa", "-o", scratch / "test.vgf")
+    options = ["--backend=reference", f"--output-dir={scratch / 'reference'}"]
+    ran = _tosac("run", model, *(f"--input={file}" for file in inputs), *options)
+    if ran.status == 0:
+        compare("reference")
+    else:
+        outcome.failures["reference"] = str(ran)
+
+    converted = _tosac("convert", model, "-o", vgf)
     if converted.status == 0:
         # In a VGF, each variable is one more input.
-        files = description["ifm_file"] + description.get("state_file", [])
-        attempt("kernels", scratch / "test.vgf", "compute", files)
+        inputs += [case.folder / file for file in description.get("state_file", [])]
+        try:
+            run_kernels(vgf, inputs, scratch / "kernels")
+            compare("kernels")
+        except LibraryError as error:
+            outcome.failures["kernels"] = str(error)
     elif not (
         converted.status == UNSUPPORTED
         and case.operator in REFERENCE_ONLY

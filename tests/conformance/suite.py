@@ -5,14 +5,19 @@ import multiprocessing
 import os
 import re
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 
 from tests.conformance import generated, serialized
-from tests.conformance.case import Case
-from tests.conformance.judge import BUILD, Outcome, judge
+from tests.conformance.case import BUILD, Case
+from tests.conformance.judge import Outcome, judge
 
 FOLDER = BUILD / "conformance"
-JOBS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+JOBS = len(os.sched_getaffinity(0))
+
+
+def _pool(jobs: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
 
 
 def _cases_of(operator: str, quick: bool) -> list[Case]:
@@ -24,17 +29,28 @@ def _cases_of(operator: str, quick: bool) -> list[Case]:
 def collect(quick: bool, operator_pattern: str = ".*") -> list[Case]:
     operators = [*generated.operators(), *serialized.BUILDERS]
     chosen = [name for name in operators if re.fullmatch(operator_pattern, name, re.IGNORECASE)]
-    with ProcessPoolExecutor(JOBS, multiprocessing.get_context("spawn")) as pool:
+    with _pool(JOBS) as pool:
         lists = pool.map(functools.partial(_cases_of, quick=quick), chosen)
         return [case for cases in lists for case in cases]
 
 
 def run(cases: list[Case]) -> Iterator[Outcome]:
-    pool = ThreadPoolExecutor(JOBS)
-    try:
-        yield from pool.map(judge, cases)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    done = 0
+    alone = False  # After a crash, cases run one at a time until it is clear whose it was.
+    while done < len(cases):
+        pool = _pool(1 if alone else JOBS)
+        try:
+            for outcome in pool.map(judge, cases[done : done + 2 * JOBS if alone else None]):
+                done += 1
+                yield outcome
+            alone = False
+        except BrokenProcessPool:
+            if alone:
+                yield Outcome(cases[done], failures={"kernels": "the process crashed"})
+                done += 1
+            alone = not alone
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def failure_report(outcome: Outcome, quick: bool) -> str:
