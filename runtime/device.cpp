@@ -111,11 +111,13 @@ Result<Device> Device::open(const DeviceOptions& options) {
                           (options.data_graph == DataGraphUse::IfNative &&
                            physical.info.data_graph == DataGraphSupport::Native);
   state->data_graph_enabled = data_graph;
+  if (data_graph) state->physical.info.caps.buffer_addresses = false;
 
   VkDevice device = TRY(within(physical.info.name, create_device(instance, physical, data_graph)));
   state->device = {device, State::Destroy{instance.vk().vkDestroyDevice}};
-  state->context = TRY(Context::create({instance.vk().vkGetInstanceProcAddr, instance.handle(),
-                                        physical.handle, device, data_graph}));
+  state->context =
+      TRY(Context::create({instance.vk().vkGetInstanceProcAddr, instance.handle(), physical.handle,
+                           device, data_graph, physical.info.caps.buffer_addresses}));
   Queue& queue = state->queue;
   queue.family = data_graph ? physical.data_graph_family : physical.compute_family;
   state->context->vk.vkGetDeviceQueue(device, queue.family.index, 0, &queue.handle);
@@ -128,6 +130,7 @@ Device Device::with_caps(const plan::DeviceCaps& caps) const {
   const plan::DeviceCaps& real = state_->physical.info.caps;
   CHECK(caps.integer_dot_product <= real.integer_dot_product &&
         caps.preserves_nan <= real.preserves_nan &&
+        caps.buffer_addresses <= real.buffer_addresses &&
         caps.max_workgroup_size <= real.max_workgroup_size &&
         caps.max_workgroup_count <= real.max_workgroup_count &&
         caps.max_storage_buffers <= real.max_storage_buffers &&

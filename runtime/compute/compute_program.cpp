@@ -17,6 +17,8 @@ namespace {
 constexpr VkDescriptorType kStorage = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
 constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
 
+using Addresses = std::array<VkDeviceAddress, plan::kMaxAddresses>;
+
 struct Kernel {
   const plan::Dispatch* first_use = nullptr;
   const Layout* layout = nullptr;
@@ -54,13 +56,14 @@ struct ComputeSession final : Session {
 };
 
 struct ComputeBindings final : Bindings {
-  ComputeBindings(const ComputeProgram& program, DescriptorSets descriptors)
-      : program(program), descriptors(std::move(descriptors)) {}
+  explicit ComputeBindings(const ComputeProgram& program) : program(program) {}
 
   void record(VkCommandBuffer commands, VkQueryPool timestamps) const override;
 
   const ComputeProgram& program;
-  DescriptorSets descriptors;  // One set per dispatch.
+  // Per dispatch, one or the other.
+  DescriptorSets descriptors;
+  std::vector<Addresses> addresses;
 };
 
 Result<Owned<VkPipeline>> create_pipeline(const Context& context, const std::string& glsl,
@@ -88,8 +91,10 @@ Result<> create_layouts(ComputeProgram& program) {
     if (!program.layouts.contains(count)) {
       std::vector<uint32_t> numbers(count);
       std::ranges::iota(numbers, 0);
+      const bool pushes = program.plan.buffer_addresses;
       program.layouts[count] =
-          TRY(create_layout(program.context, kStorage, VK_SHADER_STAGE_COMPUTE_BIT, {&numbers, 1}));
+          TRY(create_layout(program.context, kStorage, VK_SHADER_STAGE_COMPUTE_BIT,
+                            {&numbers, pushes ? 0U : 1U}, pushes ? sizeof(Addresses) : 0));
     }
     CHECK(dispatch.shader < program.kernels.size());
     Kernel& kernel = program.kernels[dispatch.shader];
@@ -136,9 +141,24 @@ Result<std::unique_ptr<Session>> ComputeProgram::create_session() const {
   return session;
 }
 
-Result<std::unique_ptr<Bindings>> ComputeSession::bind(std::span<const BufferView> inputs,
-                                                       std::span<const BufferView> outputs) const {
-  const Storage storage = {inputs, outputs, program.constants.buffers(), scratch};
+std::vector<Addresses> find_addresses(const ComputeProgram& program, const Storage& storage) {
+  const Context& context = program.context;
+  std::vector<Addresses> all;
+  for (const plan::Dispatch& dispatch : program.plan.dispatches) {
+    Addresses& addresses = all.emplace_back();
+    for (size_t i = 0; i < dispatch.bindings.size(); ++i) {
+      const plan::Binding& binding = dispatch.bindings[i];
+      const BufferView view = storage.view(binding.memory, binding.buffer);
+      const VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                              .buffer = view.buffer};
+      addresses.at(i) = context.get_buffer_address(context.device, &info) + view.offset_bytes +
+                        binding.offset_bytes;
+    }
+  }
+  return all;
+}
+
+Result<DescriptorSets> write_descriptors(const ComputeProgram& program, const Storage& storage) {
   std::vector<VkDescriptorSetLayout> layouts;
   std::vector<VkDescriptorBufferInfo> ranges;
   for (const plan::Dispatch& dispatch : program.plan.dispatches) {
@@ -164,7 +184,19 @@ Result<std::unique_ptr<Bindings>> ComputeSession::bind(std::span<const BufferVie
     }
   }
   context.vk.vkUpdateDescriptorSets(context.device, writes.size(), writes.data(), 0, nullptr);
-  return std::make_unique<ComputeBindings>(program, std::move(descriptors));
+  return descriptors;
+}
+
+Result<std::unique_ptr<Bindings>> ComputeSession::bind(std::span<const BufferView> inputs,
+                                                       std::span<const BufferView> outputs) const {
+  const Storage storage = {inputs, outputs, program.constants.buffers(), scratch};
+  auto bindings = std::make_unique<ComputeBindings>(program);
+  if (program.plan.buffer_addresses) {
+    bindings->addresses = find_addresses(program, storage);
+  } else {
+    bindings->descriptors = TRY(write_descriptors(program, storage));
+  }
+  return bindings;
 }
 
 void ComputeBindings::record(VkCommandBuffer commands, VkQueryPool timestamps) const {
@@ -178,9 +210,14 @@ void ComputeBindings::record(VkCommandBuffer commands, VkQueryPool timestamps) c
       context.record_barrier(commands, kCompute, kCompute);
     }
     context.vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline.get());
-    context.vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                       kernel.layout->pipeline.get(), 0, 1, &descriptors.sets[i], 0,
-                                       nullptr);
+    VkPipelineLayout layout = kernel.layout->pipeline.get();
+    if (program.plan.buffer_addresses) {
+      context.vk.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                    sizeof(Addresses), addresses[i].data());
+    } else {
+      context.vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1,
+                                         &descriptors.sets[i], 0, nullptr);
+    }
     const auto [x, y, z] = dispatch.workgroups;
     context.vk.vkCmdDispatch(commands, x, y, z);
     record_timestamp(context, commands, timestamps, i + 1);

@@ -51,9 +51,15 @@ Result<std::unique_ptr<Context>> Context::create(const ContextInfo& info) {
       info.get_instance_proc_addr(info.instance, "vkGetDeviceProcAddr"));
   if (info.data_graph_enabled) context->arm = TRY(load_data_graph(find, info.device));
 
+  VmaAllocatorCreateFlags flags = 0;
+  if (info.buffer_addresses_enabled) {
+    context->get_buffer_address = context->vk.vkGetBufferDeviceAddress;
+    flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;
+  }
   const VmaVulkanFunctions functions = {.vkGetInstanceProcAddr = info.get_instance_proc_addr,
                                         .vkGetDeviceProcAddr = find};
-  const VmaAllocatorCreateInfo allocator = {.physicalDevice = info.physical_device,
+  const VmaAllocatorCreateInfo allocator = {.flags = flags,
+                                            .physicalDevice = info.physical_device,
                                             .device = info.device,
                                             .preferredLargeHeapBlockSize = kBlockBytes,
                                             .pVulkanFunctions = &functions,

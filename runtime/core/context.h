@@ -39,6 +39,7 @@ struct ContextInfo {
   VkPhysicalDevice physical_device = VK_NULL_HANDLE;
   VkDevice device = VK_NULL_HANDLE;
   bool data_graph_enabled = false;
+  bool buffer_addresses_enabled = false;  // As a feature of Vulkan 1.2.
 };
 
 // The entry points and the allocator for a device that someone else owns. It has no queue, so
@@ -71,6 +72,7 @@ class Context {
   DataGraphFunctions arm;  // Null unless the extensions are enabled.
   VmaAllocator allocator = VK_NULL_HANDLE;
   int64_t max_allocation_bytes = 0;
+  PFN_vkGetBufferDeviceAddress get_buffer_address = nullptr;  // Null unless it is enabled.
 
  private:
   Context() = default;

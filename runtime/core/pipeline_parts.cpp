@@ -6,7 +6,8 @@ namespace tosac::runtime {
 
 Result<Layout> create_layout(const Context& context, VkDescriptorType type,
                              VkShaderStageFlags stages,
-                             std::span<const std::vector<uint32_t>> bindings_by_set) {
+                             std::span<const std::vector<uint32_t>> bindings_by_set,
+                             uint32_t push_constant_bytes) {
   const VolkDeviceTable& vk = context.vk;
   Layout layout;
   std::vector<VkDescriptorSetLayout> handles;
@@ -22,10 +23,13 @@ Result<Layout> create_layout(const Context& context, VkDescriptorType type,
                          "create a descriptor set layout")));
     handles.push_back(layout.sets.back().get());
   }
+  const VkPushConstantRange pushed = {stages, 0, push_constant_bytes};
   layout.pipeline = TRY(context.make(vk.vkCreatePipelineLayout, vk.vkDestroyPipelineLayout,
                                      {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                       .setLayoutCount = static_cast<uint32_t>(handles.size()),
-                                      .pSetLayouts = handles.data()},
+                                      .pSetLayouts = handles.data(),
+                                      .pushConstantRangeCount = push_constant_bytes > 0 ? 1U : 0U,
+                                      .pPushConstantRanges = &pushed},
                                      "create a pipeline layout"));
   return layout;
 }

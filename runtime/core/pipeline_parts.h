@@ -16,7 +16,8 @@ struct Layout {
 
 Result<Layout> create_layout(const Context& context, VkDescriptorType type,
                              VkShaderStageFlags stages,
-                             std::span<const std::vector<uint32_t>> bindings_by_set);
+                             std::span<const std::vector<uint32_t>> bindings_by_set,
+                             uint32_t push_constant_bytes = 0);
 
 struct DescriptorSets {
   Owned<VkDescriptorPool> pool;

@@ -9,6 +9,9 @@ struct DeviceCaps {
   bool is_cpu = false;  // A software driver, which runs a subgroup as one SIMD register.
   bool integer_dot_product = false;  // shaderIntegerDotProduct is enabled.
   bool preserves_nan = false;        // shaderSignedZeroInfNanPreserveFloat32
+  // bufferDeviceAddress and shaderInt64 are enabled, and kernels should use them. A software driver
+  // checks the bounds of each access through a descriptor, which costs more than the arithmetic.
+  bool buffer_addresses = false;
   int subgroup_size = 32;
   int max_workgroup_size = 128;  // Along x, and in all.
   int64_t max_workgroup_count = 65535;

@@ -24,6 +24,10 @@ constexpr std::string_view kTranscendentalLibrary =
 #include "embedded/transcendental.glsl.inc"
     ;
 
+constexpr std::string_view kAddressDeclarations =
+#include "embedded/addresses.glsl.inc"
+    ;
+
 constexpr std::string_view kTypeNames[] = {"bool", "int", "float", "ivec2", "ivec4"};
 constexpr std::string_view kHookNames[] = {"before", "enter", "step", "after"};
 
@@ -69,6 +73,10 @@ class Printer {
 
   std::string run() && {
     place_nodes();
+    for (size_t i = 0; layout_.caps.buffer_addresses && i < layout_.window_starts_bytes.size();
+         ++i) {
+      add_line(Stage::Before, fmt::format("int64_t address{0} = addresses[{0}];", i));
+    }
     for (uint32_t id = 0; id < nodes_.size(); ++id) {
       if (places_[id]) print_node(id);
     }
@@ -107,28 +115,54 @@ class Printer {
     hooks_[static_cast<int>(stage)] += std::string(2 + 2 * depth, ' ') + line + "\n";
   }
 
-  std::string element(int64_t binding, Type type, const std::string& index) {
-    const bool quad = type == Type::Quad;
+  // Word or quad `index` of a binding; with a `component`, that word of the quad.
+  std::string element(int64_t binding, Type type, uint32_t index,
+                      std::optional<int64_t> component) {
+    const int unit_bytes = type == Type::Quad ? 16 : 4;
+    const bool quad = type == Type::Quad && !component;
+    const int64_t offset_bytes = component.value_or(0) * 4 - layout_.window_starts_bytes[binding];
+    if (layout_.caps.buffer_addresses) {
+      return fmt::format("{}({}).value", quad ? "Quad" : "Word",
+                         address(binding, index, unit_bytes, offset_bytes));
+    }
     views_.emplace(binding, quad);
-    const int64_t start = layout_.window_starts_bytes[binding] / (quad ? 16 : 4);
-    return fmt::format("{}{}[{}{}]", quad ? "quads" : "words", binding, index,
-                       start == 0 ? "" : fmt::format(" - {}", start));
+    const int64_t offset = offset_bytes / (quad ? 16 : 4);
+    return fmt::format("{}{}[{}{}{}]", quad ? "quads" : "words", binding, names_[index],
+                       component ? " * 4" : "", offset == 0 ? "" : fmt::format(" + {}", offset));
   }
 
-  // A quad of which only a part is used is read word by word.
+  // Indices that differ by a constant share one pointer. The driver cannot find that for itself,
+  // since for all it knows their 32-bit sums wrap.
+  std::string address(int64_t binding, uint32_t index, int unit_bytes, int64_t offset_bytes) {
+    if (const ExprNode& sum = nodes_[index]; sum.fn == Fn::Add &&
+                                             nodes_[sum.args[1]].fn == Fn::Literal &&
+                                             std::abs(nodes_[sum.args[1]].immediate) < 1 << 30) {
+      offset_bytes += nodes_[sum.args[1]].immediate * unit_bytes;
+      index = sum.args[0];
+    }
+    const std::string pointer = fmt::format("pointer{}_{}_{}", binding, index, unit_bytes);
+    if (pointers_.insert(pointer).second) {
+      add_line(*places_[index], fmt::format("int64_t {} = address{} + int64_t({}) * {};", pointer,
+                                            binding, names_[index], unit_bytes));
+    }
+    return fmt::format("uint64_t({} + {}l)", pointer, offset_bytes);
+  }
+
+  // A quad of which only a part is used is read word by word. So is any quad on a software driver,
+  // which would otherwise load all four words long before their use.
   [[nodiscard]] bool is_partial_quad(uint32_t id) const {
-    return nodes_[id].fn == Fn::Load && nodes_[id].type == Type::Quad && components_[id] < 4;
+    return nodes_[id].fn == Fn::Load && nodes_[id].type == Type::Quad &&
+           (components_[id] < 4 || layout_.caps.is_cpu);
   }
 
   std::string value_text(const ExprNode& node) {
     std::array<std::string, 5> args;
     for (int i = 0; i < node.arg_count; ++i) args[i] = names_[node.args[i]];
-    if (node.fn == Fn::Load) return element(node.immediate, node.type, args[0]);
+    if (node.fn == Fn::Load) return element(node.immediate, node.type, node.args[0], {});
     if (node.fn == Fn::Component) {
       if (!is_partial_quad(node.args[0])) return fmt::format("{}[{}]", args[0], node.immediate);
       const ExprNode& load = nodes_[node.args[0]];
-      return element(load.immediate, Type::Int,
-                     fmt::format("{} * 4 + {}", names_[load.args[0]], node.immediate));
+      return element(load.immediate, Type::Quad, load.args[0], node.immediate);
     }
     if (node.fn == Fn::Call) {
       called_.insert(node.name);
@@ -155,7 +189,7 @@ class Printer {
       const std::string& condition = names_[node.args[2]];
       add_line(Stage::After,
                fmt::format("{}{} = {};", condition == "true" ? "" : "if (" + condition + ") ",
-                           element(node.immediate, nodes_[node.args[1]].type, names_[node.args[0]]),
+                           element(node.immediate, nodes_[node.args[1]].type, node.args[0], {}),
                            names_[node.args[1]]));
     } else if (!is_partial_quad(id)) {
       names_[id] = fmt::format("t{}", temporaries_++);
@@ -185,9 +219,15 @@ class Printer {
     if (called_.contains("dotPacked4x8EXT")) {
       text += "#extension GL_EXT_integer_dot_product : require\n";
     }
+    if (layout_.caps.is_cpu && layout_.workgroup_size % layout_.caps.subgroup_size == 0) {
+      text += fmt::format(
+          "#extension GL_KHR_shader_subgroup_basic : require\n#define SUBGROUP_LANES {}\n",
+          layout_.caps.subgroup_size);
+    }
+    if (layout_.caps.buffer_addresses) text += kAddressDeclarations;
     const bool transcendental = needs(kTranscendentalLibrary);
     const bool floats = transcendental || needs(kFloatLibrary);
-    if (layout_.preserve_nan && (floats || called_.contains("floatBitsToInt"))) {
+    if (layout_.caps.preserves_nan && (floats || called_.contains("floatBitsToInt"))) {
       // The capability and execution mode SignedZeroInfNanPreserve, for 32 bits.
       text +=
           "#extension GL_EXT_spirv_intrinsics : require\n"
@@ -218,6 +258,7 @@ class Printer {
   std::vector<std::string> names_;
   std::array<std::string, std::size(kHookNames)> hooks_;
   std::set<std::pair<int64_t, bool>> views_;
+  std::set<std::string> pointers_;
   std::set<std::string_view> called_;
   int temporaries_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "runtime/plan/device_caps.h"
 #include "runtime/plan/expr.h"
 
 namespace tosac::plan {
@@ -12,7 +13,7 @@ struct ShaderLayout {
   int workgroup_size = 1;
   int64_t workgroups = 1;
   int64_t workgroups_per_row = 1;
-  bool preserve_nan = false;
+  DeviceCaps caps;
   // Per binding, the offset in its tensor at which the bound range begins. Binding 0 is written.
   std::span<const int64_t> window_starts_bytes;
 };

@@ -45,6 +45,7 @@ class Planner {
         waves_(form_waves(work_)) {}
 
   Result<Plan> run() && {
+    plan_.buffer_addresses = caps_.buffer_addresses;
     TRY(assign_memory());
     for (size_t i = 0; i < work_.tasks.size(); ++i) {
       const ScheduledTask& scheduled = work_.tasks[i];
@@ -167,9 +168,8 @@ class Planner {
     const int64_t rows = ceil_div(launch.workgroups, caps_.max_workgroup_count);
     const int64_t per_row = ceil_div(launch.workgroups, rows);
     dispatch.workgroups = {static_cast<uint32_t>(per_row), static_cast<uint32_t>(rows), 1};
-    dispatch.shader =
-        add_shader(print_glsl(kernel.builder(), {launch.workgroup_size, launch.workgroups, per_row,
-                                                 caps_.preserves_nan, starts}));
+    dispatch.shader = add_shader(print_glsl(
+        kernel.builder(), {launch.workgroup_size, launch.workgroups, per_row, caps_, starts}));
     plan_.dispatches.push_back(std::move(dispatch));
   }
 
@@ -191,7 +191,12 @@ class Planner {
 
 }  // namespace
 
-Result<Plan> make_plan(const Graph& graph, const DeviceCaps& caps, const Options& options) {
+Result<Plan> make_plan(const Graph& graph, const DeviceCaps& device, const Options& options) {
+  DeviceCaps caps = device;
+  if (caps.buffer_addresses) {
+    caps.max_storage_buffers = kMaxAddresses;
+    caps.max_buffer_range_bytes = caps.max_allocation_bytes;
+  }
   if (!is_static(graph)) return unsupported("kernels need every dimension to be known");
   const Graph simple = TRY(decompose(graph, caps));
   return Planner(simple, caps, assign_tasks(simple, caps, options)).run();

@@ -21,6 +21,8 @@ enum class Arithmetic {
 
 struct Options {
   bool fuse = true;
+  // Small layers normally get small tiles, which compile sooner and spread wider.
+  bool large_tiles = false;
   std::optional<Arithmetic> arithmetic;  // Used for each layer where it is exact.
 };
 
@@ -37,6 +39,9 @@ struct Binding {
 // Inputs and outputs are dense, in buffers whose size is rounded up to this.
 inline constexpr int64_t kBufferGranule = 16;
 
+// As many as the push constants of every device hold.
+inline constexpr int kMaxAddresses = 16;
+
 struct Dispatch {
   size_t shader = 0;
   std::vector<Binding> bindings;  // Bindings 0, 1, ... of descriptor set 0.
@@ -50,6 +55,8 @@ struct Dispatch {
 
 // Everything needed to run a graph with compute shaders, as data.
 struct Plan {
+  // Whether a dispatch's bindings are 64-bit addresses in push constants, and not descriptors.
+  bool buffer_addresses = false;
   std::vector<std::string> shaders;             // GLSL for Vulkan 1.1, each distinct.
   std::vector<Dispatch> dispatches;             // In order of wave.
   std::vector<std::vector<uint8_t>> constants;  // The contents of each buffer.
@@ -57,7 +64,7 @@ struct Plan {
 };
 
 // `graph` must be verified. Control flow, variables and unknown dimensions are refused.
-Result<Plan> make_plan(const Graph& graph, const DeviceCaps& caps, const Options& options = {});
+Result<Plan> make_plan(const Graph& graph, const DeviceCaps& device, const Options& options = {});
 
 // One line per dispatch.
 std::string print(const Plan& plan);

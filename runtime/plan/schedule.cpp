@@ -15,6 +15,8 @@ namespace {
 constexpr int kWorkgroupSize = 64;
 constexpr int64_t kMaxUnrolledWidth = 5;
 constexpr int64_t kMaxUnrolledTaps = 25;
+constexpr int64_t kMinLargeMacs = 1 << 20;
+constexpr int64_t kCpuLiveSums = 8;  // Half of the vector registers of AVX2.
 
 bool is_exact(Arithmetic arithmetic, const Graph& graph, const Contraction& form) {
   const DType input = graph.type(form.input).dtype;
@@ -28,10 +30,15 @@ bool is_exact(Arithmetic arithmetic, const Graph& graph, const Contraction& form
   return false;
 }
 
-Arithmetic choose_arithmetic(const Graph& graph, const Contraction& form, const Options& options) {
-  if (options.arithmetic && is_exact(*options.arithmetic, graph, form)) return *options.arithmetic;
-  if (is_exact(Arithmetic::Dot4, graph, form)) return Arithmetic::Dot4;
-  return is_exact(Arithmetic::Integer, graph, form) ? Arithmetic::Integer : Arithmetic::Float;
+// A software driver unpacks a dot product, and its fastest multiplier is for floats.
+Arithmetic choose_arithmetic(const Graph& graph, const Contraction& form, const DeviceCaps& caps,
+                             const Options& options) {
+  const Arithmetic fastest = caps.is_cpu ? Arithmetic::Float : Arithmetic::Dot4;
+  for (const Arithmetic arithmetic :
+       {options.arithmetic.value_or(fastest), fastest, Arithmetic::Integer}) {
+    if (is_exact(arithmetic, graph, form)) return arithmetic;
+  }
+  return Arithmetic::Float;
 }
 
 // The multiple of `step`, up to `most`, that covers `size` in the fewest tiles with least overhang.
@@ -40,46 +47,55 @@ int64_t fit(int64_t size, int64_t most, int64_t step) {
   return round_up(ceil_div(size, ceil_div(size, most)), step);
 }
 
-}  // namespace
-
-Schedule choose_schedule(const Graph& graph, const Contraction& form, const DeviceCaps& caps,
-                         const Options& options) {
-  Schedule schedule = {.arithmetic = choose_arithmetic(graph, form, options),
-                       .tile = Shape(form.axes.size(), 1),
-                       .dot_instruction = caps.integer_dot_product};
+void choose_large_tile(const Contraction& form, const DeviceCaps& caps, Schedule& schedule) {
   const bool depthwise = form.multiplier != 0;
   const Axis& width = form.axes.back();
-  schedule.tile_channels = fit(form.channels, depthwise ? 4 : caps.is_cpu ? 16 : 8, 4);
-  schedule.tile.back() = fit(width.positions,
-                             depthwise                     ? 4
-                             : schedule.tile_channels <= 4 ? 8
-                                                           : 4,
-                             1);
+  if (!depthwise) schedule.tile_channels = fit(form.channels, caps.is_cpu ? 16 : 8, 4);
+  // A thin layer makes up for its few channels with more positions.
+  const bool thin = !depthwise && schedule.tile_channels <= 4;
+  schedule.tile.back() = fit(width.positions, thin ? 8 : 4, 1);
   if (form.axes.size() > 1) {
     const size_t y = form.axes.size() - 2;
     schedule.tile[y] = fit(form.axes[y].positions, depthwise ? 2 : 1, 1);
   }
-
+  // Unrolled taps share their loads between neighbouring positions.
   int64_t taps = 1;
   for (const Axis& axis : form.axes) taps *= axis.taps();
   if (width.taps() <= kMaxUnrolledWidth) schedule.unrolled_axes = 1;
   if (depthwise && taps <= kMaxUnrolledTaps) schedule.unrolled_axes = form.axes.size();
+}
 
-  const int64_t lanes = per_word(graph.type(form.input).dtype);
-  schedule.depth_step = lanes;
-  if (schedule.arithmetic != Arithmetic::Dot4) {
-    schedule.depth_step = form.depth <= 4 ? form.depth : std::gcd(form.depth, schedule.depth_step);
-  } else {
-    schedule.depth_step = std::gcd(round_up(form.depth, 4), schedule.depth_step);
-  }
-
+void choose_workgroup(const Contraction& form, const DeviceCaps& caps, Schedule& schedule) {
   const int64_t tiles = element_count(Tiling(form, schedule).tiles);
   const int largest = std::min<int>(kWorkgroupSize, caps.max_workgroup_size);
-  schedule.shared_weights = 2 * tiles >= caps.subgroup_size && (caps.is_cpu || !depthwise);
+  schedule.shared_weights =
+      2 * tiles >= caps.subgroup_size && (caps.is_cpu || form.multiplier == 0);
   schedule.workgroup_size = largest;
   if (schedule.shared_weights && caps.subgroup_size < largest) {
     schedule.workgroup_size = round_up(fit(tiles, largest, 1), caps.subgroup_size);
   }
+}
+
+}  // namespace
+
+Schedule choose_schedule(const Graph& graph, const Contraction& form, const DeviceCaps& caps,
+                         const Options& options) {
+  Schedule schedule = {.arithmetic = choose_arithmetic(graph, form, caps, options),
+                       .tile = Shape(form.axes.size(), 1),
+                       .tile_channels = fit(form.channels, 4, 4),
+                       .dot_instruction = caps.integer_dot_product};
+  if (options.large_tiles || form.macs() >= kMinLargeMacs) choose_large_tile(form, caps, schedule);
+  schedule.live_channels = caps.is_cpu
+                               ? std::max<int64_t>(1, kCpuLiveSums / element_count(schedule.tile))
+                               : schedule.tile_channels;
+
+  const int64_t word = per_word(graph.type(form.input).dtype);
+  if (schedule.arithmetic == Arithmetic::Dot4) {
+    schedule.depth_step = 4;
+  } else {
+    schedule.depth_step = form.depth <= 4 ? form.depth : std::gcd(form.depth, word);
+  }
+  choose_workgroup(form, caps, schedule);
   return schedule;
 }
 

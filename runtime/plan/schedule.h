@@ -13,7 +13,9 @@ struct Schedule {
   Arithmetic arithmetic = Arithmetic::Integer;
   Shape tile;  // Window positions per invocation, along each axis.
   int64_t tile_channels = 1;
-  int64_t depth_step = 1;    // Input channels per trip of the inner loop.
+  int64_t depth_step = 1;  // Input channels per trip of the inner loop.
+  // A step's multiplications are ordered so that only this many channels' sums are in use at once.
+  int64_t live_channels = 1;
   size_t unrolled_axes = 0;  // The taps of this many trailing axes are written out.
   // Whether a workgroup shares one block of channels, so that all its lanes read the same weights.
   // Otherwise neighbouring lanes take neighbouring blocks.
@@ -23,6 +25,7 @@ struct Schedule {
 
   // Input channels that one multiplication consumes.
   [[nodiscard]] int64_t depth_per_product() const { return arithmetic == Arithmetic::Dot4 ? 4 : 1; }
+  [[nodiscard]] int64_t products_per_step() const { return depth_step / depth_per_product(); }
 };
 
 Schedule choose_schedule(const Graph& graph, const Contraction& form, const DeviceCaps& caps,

@@ -93,16 +93,27 @@ class ContractionTile {
     std::vector<Expr> states(positions_.size() * columns());
     for (Expr& state : states) state = loops ? b_.accumulator(zero()) : zero();
 
-    std::vector<Expr> sums = states;
-    const int64_t products = schedule_.depth_step / schedule_.depth_per_product();
-    for (int64_t product = 0; product < products; ++product) {
+    std::vector<Step> steps;
+    for (int64_t product = 0; product < schedule_.products_per_step(); ++product) {
       for (int64_t unrolled = 0; unrolled < element_count(tiling_.unrolled_taps); ++unrolled) {
-        const Step step = {
-            .tap =
-                unflatten(outer, tiling_.looped_taps) + unflatten(unrolled, tiling_.unrolled_taps),
-            .depth = inner * schedule_.depth_step + product * schedule_.depth_per_product(),
-            .packed = {outer, inner, unrolled, product}};
-        add_products(step, sums);
+        steps.push_back(
+            {.tap =
+                 unflatten(outer, tiling_.looped_taps) + unflatten(unrolled, tiling_.unrolled_taps),
+             .depth = inner * schedule_.depth_step + product * schedule_.depth_per_product(),
+             .packed = {outer, inner, unrolled, product}});
+      }
+    }
+    // Loads come first, so that nothing separates the multiplications.
+    if (form_.multiplier == 0) {
+      for (Step& step : steps) load_inputs(step, step.depth);
+    }
+    std::vector<Expr> sums = states;
+    for (int64_t first = 0; first < columns(); first += schedule_.live_channels) {
+      for (Step& step : steps) {
+        for (int64_t column = first; column < std::min(first + schedule_.live_channels, columns());
+             ++column) {
+          add_products(step, column, sums);
+        }
       }
     }
     for (size_t i = 0; loops && i < sums.size(); ++i) sums[i] = b_.accumulate(states[i], sums[i]);
@@ -113,22 +124,21 @@ class ContractionTile {
     Coord tap;
     Index depth;
     Coord packed;  // Its place in a block of PackedWeights.
+    std::vector<Expr> inputs;
   };
 
-  void add_products(const Step& step, std::vector<Expr>& sums) {
-    std::vector<Expr> inputs(positions_.size());
-    for (int64_t column = 0; column < columns(); ++column) {
-      if (column == 0 || form_.multiplier != 0) {
-        const Index channel =
-            form_.multiplier != 0 ? (first_channel_ + column) / form_.multiplier : step.depth;
-        for (size_t i = 0; i < inputs.size(); ++i)
-          inputs[i] = input(positions_[i], step.tap, channel);
-      }
-      const Expr factor = weight(step, column);
-      for (size_t i = 0; i < inputs.size(); ++i) {
-        Expr& sum = sums[i * columns() + column];
-        sum = multiply_add(inputs[i], factor, sum);
-      }
+  void load_inputs(Step& step, const Index& channel) {
+    step.inputs.clear();
+    for (const Coord& position : positions_)
+      step.inputs.push_back(input(position, step.tap, channel));
+  }
+
+  void add_products(Step& step, int64_t column, std::vector<Expr>& sums) {
+    if (form_.multiplier != 0) load_inputs(step, (first_channel_ + column) / form_.multiplier);
+    const Expr factor = weight(step, column);
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      Expr& sum = sums[i * columns() + column];
+      sum = multiply_add(step.inputs[i], factor, sum);
     }
   }
 
@@ -174,7 +184,14 @@ class ContractionTile {
       }
       return select(is_inside, pack(bytes, DType::Int8), (zero_point & 0xFF) * 0x01010101);
     }
-    const Expr element = select(is_inside, kernel_.value(form_.input, at), zero_point);
+    Expr element = kernel_.value(form_.input, at);
+    if (element.fn() == Fn::Field && element.arg(2).literal() == 8 && input_type_ == DType::Int8) {
+      // Choosing between whole words serves four channels at once.
+      element = field(select(is_inside, element.arg(0), (zero_point & 0xFF) * 0x01010101),
+                      element.arg(1), 8);
+    } else {
+      element = select(is_inside, element, zero_point);
+    }
     return factor_of(packed_ ? element : element - zero_point, input_type_);
   }
 

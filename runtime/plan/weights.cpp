@@ -30,10 +30,9 @@ class Packer {
     for (const Axis& axis : form_.axes) blocks.push_back(std::min(axis.phases, axis.kernel + 1));
     blocks.push_back(tiling_.blocks.back());
     Shape shape = blocks;
-    shape.insert(shape.end(),
-                 {element_count(tiling_.looped_taps), tiling_.depth_trips,
-                  element_count(tiling_.unrolled_taps),
-                  schedule_.depth_step / schedule_.depth_per_product(), schedule_.tile_channels});
+    shape.insert(shape.end(), {element_count(tiling_.looped_taps), tiling_.depth_trips,
+                               element_count(tiling_.unrolled_taps), schedule_.products_per_step(),
+                               schedule_.tile_channels});
     bytes_.reserve(element_count(shape) * 4);
     for (int64_t block = 0; block < element_count(blocks); ++block)
       pack_block(digits(block, blocks));

@@ -32,6 +32,15 @@ bool has_dot_product(const InstanceFunctions& vk, const PhysicalDevice& device) 
   return dot.shaderIntegerDotProduct;
 }
 
+bool has_buffer_addresses(const InstanceFunctions& vk, const PhysicalDevice& device) {
+  if (device.api_version < VK_API_VERSION_1_2) return false;
+  VkPhysicalDeviceBufferDeviceAddressFeatures addresses = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES};
+  VkPhysicalDeviceFeatures2 features = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &addresses};
+  vk.vkGetPhysicalDeviceFeatures2(device.handle, &features);
+  return addresses.bufferDeviceAddress && features.features.shaderInt64;
+}
+
 void read_properties(const InstanceFunctions& vk, PhysicalDevice& device) {
   VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceSubgroupProperties subgroup = {
@@ -64,6 +73,7 @@ void read_properties(const InstanceFunctions& vk, PhysicalDevice& device) {
       .is_cpu = info.kind == DeviceKind::Cpu,
       .integer_dot_product = has_dot_product(vk, device),
       .preserves_nan = floats.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE,
+      .buffer_addresses = info.kind == DeviceKind::Cpu && has_buffer_addresses(vk, device),
       .subgroup_size = static_cast<int>(subgroup.subgroupSize),
       .max_workgroup_size =
           least(limits.maxComputeWorkGroupSize[0], limits.maxComputeWorkGroupInvocations),
@@ -288,10 +298,15 @@ Result<VkDevice> create_device(const Instance& instance, const PhysicalDevice& p
   if (caps.integer_dot_product && physical.api_version < VK_API_VERSION_1_3) {
     extensions.push_back(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
   }
-  const VkPhysicalDeviceShaderIntegerDotProductFeatures dot = {
+  VkPhysicalDeviceFeatures2 features = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dot = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES, nullptr, VK_TRUE};
-  return create_with(instance, physical, physical.compute_family, extensions,
-                     caps.integer_dot_product ? &dot : nullptr);
+  VkPhysicalDeviceBufferDeviceAddressFeatures addresses = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES, nullptr, VK_TRUE};
+  if (caps.integer_dot_product) chain(features, dot);
+  if (caps.buffer_addresses) chain(features, addresses);
+  features.features.shaderInt64 = caps.buffer_addresses;
+  return create_with(instance, physical, physical.compute_family, extensions, &features);
 }
 
 }  // namespace tosac::runtime

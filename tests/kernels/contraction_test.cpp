@@ -73,15 +73,21 @@ TEST(Contraction, EveryArithmeticIsExact) {
   for (const std::string_view layer : kInt8Layers) {
     for (const auto arithmetic :
          {plan::Arithmetic::Dot4, plan::Arithmetic::Integer, plan::Arithmetic::Float}) {
-      expect_matches_reference(layer, {.arithmetic = arithmetic});
+      expect_matches_reference(layer, {.large_tiles = true, .arithmetic = arithmetic});
     }
   }
+}
+
+TEST(Contraction, SmallTilesAreExact) {
+  for (const std::string_view layer : kInt8Layers) expect_matches_reference(layer);
 }
 
 TEST(Contraction, ExactOnTheLeastThatVulkanGuarantees) {
   plan::DeviceCaps caps = plan::DeviceCaps{};
   caps.max_storage_buffers = 8;  // Run-time zero points need more than the guaranteed 4.
-  for (const std::string_view layer : kInt8Layers) expect_matches_reference(layer, {}, caps);
+  for (const std::string_view layer : kInt8Layers) {
+    expect_matches_reference(layer, {.large_tiles = true}, caps);
+  }
 }
 
 TEST(Contraction, SumsPastTheReachOfFloatStayExact) {

@@ -23,6 +23,7 @@ TEST(Limits, DispatchesFoldIntoRows) {
 
 TEST(Limits, TensorsPastTheBufferRangeAreDoneInPieces) {
   plan::DeviceCaps caps = device_caps();
+  caps.buffer_addresses = false;
   caps.max_buffer_range_bytes = 40000;
   caps.max_allocation_bytes = 65536;
   EXPECT_GT(make_plan(parse(kUpscaler), caps)->dispatches.size(), 3U);

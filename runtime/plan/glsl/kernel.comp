@@ -11,7 +11,12 @@ void main() {
 #if WORKGROUPS % WORKGROUPS_PER_ROW != 0
   if (workgroup >= WORKGROUPS) return;
 #endif
+  #ifdef SUBGROUP_LANES
+  // A software driver spends several divisions on each local id, but has these for nothing.
+  int lane = int(gl_SubgroupID * SUBGROUP_LANES + gl_SubgroupInvocationID);
+#else
   int lane = int(gl_LocalInvocationID.x);
+#endif
 #pragma hook before
   for (int outer = 0; outer < OUTER_TRIPS; ++outer) {
 #pragma hook enter
