@@ -106,10 +106,14 @@ install_volk() {
   rm ./*.deb
 }
 
-install_judges() {
-  "$toolchain/env/bin/python" -m venv "$1"
-  "$1/bin/python" -m pip install --disable-pip-version-check \
-    -r "$root/third_party/test-requirements.txt"
+install_venv() {
+  "$toolchain/env/bin/python" -m venv "$2"
+  "$2/bin/python" -m pip install --disable-pip-version-check -r "$root/third_party/$1"
+}
+
+# venv_part NAME DESCRIPTION PIN_FILE
+venv_part() {
+  install_part "$1" "$2" "$(pins "$3" && pins conda-packages.txt | grep ^python)" install_venv "$3"
 }
 
 set_up_compiler() {
@@ -121,8 +125,7 @@ set_up_compiler() {
 
 set_up_judges() {
   set_up_compiler
-  install_part judges "Arm's tools and pytest" \
-    "$(pins test-requirements.txt && pins conda-packages.txt | grep ^python)" install_judges
+  venv_part judges "Arm's tools and pytest" test-requirements.txt
   PATH=$toolchain/judges/bin:$PATH
 }
 

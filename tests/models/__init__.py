@@ -1,0 +1,1 @@
+"""Models exported with ExecuTorch, judged on tosac's kernels."""

@@ -1,0 +1,109 @@
+"""The PyTorch networks, each with data to calibrate it and data to test it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import resources
+
+import timm
+import torch
+from PIL import Image
+from torch import nn
+from torchvision import models, ops, transforms
+
+# From scikit-image's package.
+_CALIBRATION_PICTURES = (
+    "astronaut.png",
+    "coffee.png",
+    "grass.png",
+    "ihc.png",
+    "motorcycle_left.png",
+    "rocket.jpg",
+)
+_TEST_PICTURE = "chelsea.png"
+
+
+@dataclass(frozen=True)
+class Network:
+    module: nn.Module
+    calibration: torch.Tensor
+    example: torch.Tensor
+
+
+def _pictures(side: int, *names: str) -> torch.Tensor:
+    prepare = transforms.Compose(
+        [
+            transforms.Resize(side, transforms.InterpolationMode.BICUBIC),
+            transforms.CenterCrop(side),
+            transforms.ToTensor(),
+            transforms.Normalize(timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD),
+        ]
+    )
+    folder = resources.files("skimage") / "data"
+    return torch.stack([prepare(Image.open(str(folder / name)).convert("RGB")) for name in names])
+
+
+def _on_pictures(module: nn.Module, side: int) -> Network:
+    calibration = _pictures(side, *_CALIBRATION_PICTURES)
+    return Network(module.eval(), calibration, _pictures(side, _TEST_PICTURE))
+
+
+def _untrained(module: nn.Module, side: int) -> Network:
+    """Measures the batch norms' statistics: with the defaults, activations fade to nothing."""
+    network = _on_pictures(module, side)
+    for layer in module.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = 1.0
+            nn.init.uniform_(layer.weight, 0.5, 1.0)
+            nn.init.normal_(layer.bias, 0.5, 0.25)
+            layer.train()
+    with torch.no_grad():
+        module(network.calibration)
+    module.eval()
+    return network
+
+
+def _mobilenet_v2() -> Network:
+    return _untrained(models.mobilenet_v2(), 224)
+
+
+def _mobilenet_v2_lrn() -> Network:
+    module = models.mobilenet_v2()
+    # The default alpha is so small that in int8 the layer would divide by a constant.
+    module.features.insert(4, nn.LocalResponseNorm(5, alpha=0.5))
+    return _untrained(module, 224)
+
+
+def _resnet18() -> Network:
+    return _on_pictures(timm.create_model("resnet18.a1_in1k", pretrained=True), 224)
+
+
+def _gated_net() -> Network:
+    module = nn.Sequential(
+        ops.Conv2dNormActivation(3, 24, stride=2),
+        nn.MaxPool2d(2),
+        models.mobilenetv2.InvertedResidual(24, 24, stride=1, expand_ratio=4),
+        ops.SqueezeExcitation(24, 8),
+        models.mobilenetv2.InvertedResidual(24, 48, stride=2, expand_ratio=4),
+        ops.Conv2dNormActivation(48, 64, activation_layer=nn.Tanh, inplace=None),
+        nn.AdaptiveAvgPool2d(1),
+        nn.Flatten(),
+        nn.Linear(64, 100),
+    )
+    return _untrained(module, 96)
+
+
+def _transformer() -> Network:
+    tokens, width = 128, 256
+    block = nn.TransformerEncoderLayer(
+        width, nhead=4, dim_feedforward=4 * width, activation="gelu", batch_first=True
+    )
+    return Network(block.eval(), torch.randn(4, tokens, width), torch.randn(1, tokens, width))
+
+
+NETWORKS: dict[str, Callable[[], Network]] = {
+    "gated_net": _gated_net,
+    "mobilenet_v2": _mobilenet_v2,
+    "mobilenet_v2_lrn": _mobilenet_v2_lrn,
+    "resnet18": _resnet18,
+    "transformer": _transformer,
+}
