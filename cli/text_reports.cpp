@@ -50,6 +50,7 @@ std::string profile_table(const std::vector<KernelReport>& kernels) {
 }  // namespace
 
 std::string_view int8_path(const runtime::DeviceInfo& device) {
+  if (device.caps.is_cpu) return "exact fp32";
   return device.caps.integer_dot_product ? "packed dot product" : "plain integer";
 }
 
