@@ -16,6 +16,7 @@ from tests.conformance.library import LibraryError, run_kernels
 
 TIMEOUT_S = 300
 ARM_INVALID = 2
+ARM_NOISE = ("WARNING: Different TOSA", "WARNING AT ", "Test results: ")
 MALFORMED, UNSUPPORTED = 3, 4
 # SPIR-V has no loop, so one whose trip count depends on the data cannot be converted.
 REFERENCE_ONLY = {"WHILE_LOOP"}
@@ -45,7 +46,7 @@ def _run(*command: str | Path, env: dict[str, str] | None = None) -> Finished:
     except subprocess.TimeoutExpired:
         return Finished(-1, f"timed out: {shlex.join(map(str, command))}")
     lines = (done.stdout + done.stderr).splitlines()
-    kept = [line for line in lines if line and not line.startswith("WARNING: Different TOSA")]
+    kept = [line for line in lines if line and not line.startswith(ARM_NOISE)]
     return Finished(done.returncode, " | ".join(kept)[:600])
 
 

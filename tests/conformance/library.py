@@ -91,5 +91,5 @@ def run_kernels(vgf: Path, input_files: list[Path], output_dir: Path) -> None:
         descr = array.dtype.str.replace("|V", "<V")
         with (output_dir / f"output_{position}.npy").open("wb") as file:
             header = {"descr": descr, "fortran_order": False, "shape": array.shape}
-            np.lib.format.write_array_header_1_0(file, header)
+            np.lib.format.write_array_header_1_0(file, header)  # type: ignore[no-untyped-call]
             file.write(array.tobytes())
