@@ -101,7 +101,10 @@ void infer_reverse(Inference& node) {
 // MLIR front ends write a size of -1 for the rest of an axis.
 void infer_slice(Inference& node) {
   const bool has_start = check_per_axis(node, Arg::Start, 1, 0);
-  if (!check_per_axis(node, Arg::Size, 1, kUnknown) || !has_start) return;
+  // A size of -1 means "to the end", which only a model with unknown dimensions may say.
+  const bool is_fixed = node.result_type().rank() > 0 && is_static(node.result_type().shape) &&
+                        is_static(node.input_type().shape);
+  if (!check_per_axis(node, Arg::Size, 1, is_fixed ? 0 : kUnknown) || !has_start) return;
   const std::vector<int64_t> start = node.integers(Arg::Start);
   const Shape& input = node.input_type().shape;
   Shape size = node.integers(Arg::Size);

@@ -236,6 +236,13 @@ TEST(TosaFlatbuffer, ReadsALongChainListedBackwards) {
   EXPECT_EQ(file.finish({"0"}, {std::to_string(kLength)}).value().nodes.size(), kLength);
 }
 
+TEST(TosaFlatbuffer, ASliceToTheEndNeedsAnUnknownDimension) {
+  expect_round_trip(parse("graph(%x: int8[?]) { %y = slice(%x, [1], [-1])  return %y }"));
+  const Graph fixed =
+      parse_unverified("graph(%x: int8[3]) { %y: int8[2] = slice(%x, [1], [-1])  return %y }");
+  expect_refusal(read(write_tosa(fixed)), Code::Malformed, "size is [-1]");
+}
+
 TEST(TosaFlatbuffer, InfersResultsThatHaveNoRank) {
   RawFile file;
   file.tensor("a", {-1, 3});
