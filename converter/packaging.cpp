@@ -57,6 +57,7 @@ std::vector<vgf::Slot> add_ports(vgf::Container& container, const Graph& graph,
   const std::vector<Port>& ports = is_input ? graph.inputs : graph.outputs;
   const std::vector<bool> is_unsigned = is_input ? unsigned_inputs(graph) : unsigned_outputs(graph);
   std::vector<vgf::Slot> slots;
+  slots.reserve(ports.size());
   for (uint32_t i = 0; i < ports.size(); ++i) {
     slots.push_back({first_binding + i, add_resource(container, category,
                                                      graph.type(ports[i].value), is_unsigned[i])});

@@ -34,7 +34,7 @@ Result<TensorType> type_of(const vgf::Resource& resource) {
                        kMaxRank);
   }
   // Arm's converter gives a scalar's resource no dimensions, though its module has [1].
-  const TensorType type = {*dtype, resource.shape.empty() ? Shape{1} : resource.shape};
+  TensorType type = {*dtype, resource.shape.empty() ? Shape{1} : resource.shape};
   if (std::ranges::any_of(type.shape, [](int64_t size) { return size < 1 && size != kUnknown; })) {
     return malformed("is {}, but every dimension must be at least 1", type);
   }

@@ -145,7 +145,7 @@ class BlockReader {
     for (const Table& table : block.tables(BlockField::Tensors)) {
       const Name name = table.string(TensorField::Name);
       const Result<> declared =
-          read_tensor_declaration(file_.source, table).and_then([&](auto entry) {
+          read_tensor_declaration(file_.source, table).and_then([&](const auto& entry) {
             return declare(name, entry);
           });
       if (!declared) return Failure(declared.error().within("tensor " + quote(name)));
