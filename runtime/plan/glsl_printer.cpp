@@ -239,6 +239,8 @@ class Printer {
         "#define OUTER_TRIPS {}\n#define INNER_TRIPS {}\n",
         layout_.workgroup_size, layout_.workgroups, layout_.workgroups_per_row,
         expressions_.trips(Stage::Enter), expressions_.trips(Stage::Step));
+    // Folding can leave a binding unused, but kernels that share a shader share a layout too.
+    text += fmt::format("// {} bindings\n", layout_.window_starts_bytes.size());
     for (const auto& [binding, quad] : views_) {
       text += fmt::format("layout(binding = {0}) {1} buffer {2}{0}_block {{ {3} {2}{0}[]; }};\n",
                           binding, binding == 0 ? "writeonly" : "readonly",

@@ -30,10 +30,20 @@ bool is_exact(Arithmetic arithmetic, const Graph& graph, const Contraction& form
   return false;
 }
 
-// A software driver unpacks a dot product, and its fastest multiplier is for floats.
+// Too few positions to fill a subgroup, as in a fully connected layer. Its lanes then take
+// channels.
+bool has_few_positions(const Contraction& form, const DeviceCaps& caps) {
+  int64_t positions = form.batch_stride != 0 ? 1 : form.batches;
+  for (const Axis& axis : form.axes) positions *= axis.positions;
+  return positions < caps.subgroup_size;
+}
+
+// A software driver unpacks a dot product, and its fastest multiplier is for floats. But where each
+// lane loads weights of its own, packed ones take a quarter of the loads.
 Arithmetic choose_arithmetic(const Graph& graph, const Contraction& form, const DeviceCaps& caps,
                              const Options& options) {
-  const Arithmetic fastest = caps.is_cpu ? Arithmetic::Float : Arithmetic::Dot4;
+  const Arithmetic fastest =
+      caps.is_cpu && !has_few_positions(form, caps) ? Arithmetic::Float : Arithmetic::Dot4;
   for (const Arithmetic arithmetic :
        {options.arithmetic.value_or(fastest), fastest, Arithmetic::Integer}) {
     if (is_exact(arithmetic, graph, form)) return arithmetic;
@@ -53,7 +63,12 @@ void choose_large_tile(const Contraction& form, const DeviceCaps& caps, Schedule
   if (!depthwise) schedule.tile_channels = fit(form.channels, caps.is_cpu ? 16 : 8, 4);
   // A thin layer makes up for its few channels with more positions.
   const bool thin = !depthwise && schedule.tile_channels <= 4;
-  schedule.tile.back() = fit(width.positions, thin ? 8 : 4, 1);
+  // With no taps to share loads between positions, a deeper step over fewer of them runs as fast
+  // on lavapipe, and compiles in two thirds of the time.
+  const bool deep = caps.is_cpu && !thin && !depthwise && width.taps() == 1;
+  schedule.tile.back() = fit(width.positions, thin ? 8 : deep ? 2 : 4, 1);
+  // Other steps take 4 channels or, on a GPU, one 128-bit load.
+  schedule.depth_step = deep ? 8 : caps.is_cpu ? 4 : 4 * schedule.depth_step;
   if (form.axes.size() > 1) {
     const size_t y = form.axes.size() - 2;
     schedule.tile[y] = fit(form.axes[y].positions, depthwise ? 2 : 1, 1);
@@ -83,18 +98,17 @@ Schedule choose_schedule(const Graph& graph, const Contraction& form, const Devi
   Schedule schedule = {.arithmetic = choose_arithmetic(graph, form, caps, options),
                        .tile = Shape(form.axes.size(), 1),
                        .tile_channels = fit(form.channels, 4, 4),
+                       .depth_step = per_word(graph.type(form.input).dtype),
                        .dot_instruction = caps.integer_dot_product};
-  if (options.large_tiles || form.macs() >= kMinLargeMacs) choose_large_tile(form, caps, schedule);
+  if (options.large_tiles || (form.macs() >= kMinLargeMacs && !has_few_positions(form, caps))) {
+    choose_large_tile(form, caps, schedule);
+  }
   schedule.live_channels = caps.is_cpu
                                ? std::max<int64_t>(1, kCpuLiveSums / element_count(schedule.tile))
                                : schedule.tile_channels;
 
-  const int64_t word = per_word(graph.type(form.input).dtype);
-  if (schedule.arithmetic == Arithmetic::Dot4) {
-    schedule.depth_step = 4;
-  } else {
-    schedule.depth_step = form.depth <= 4 ? form.depth : std::gcd(form.depth, word);
-  }
+  const int64_t depth = round_up(form.depth, schedule.depth_per_product());
+  schedule.depth_step = depth <= 4 ? depth : std::gcd(depth, schedule.depth_step);
   choose_workgroup(form, caps, schedule);
   return schedule;
 }

@@ -250,7 +250,7 @@ class ContractionTile {
     }
     if (result_type_ == DType::Int48)
       return bias ? b_.call("add_wide", Type::Wide, {sum, *bias}) : sum;
-    if (sum.type() == Type::Float) sum = b_.call("int", Type::Int, {sum});
+    if (sum.type() == Type::Float) sum = b_.call("to_int_whole", Type::Int, {sum});
     if (const int64_t zero_point = unsubtracted_weight_zp()) sum = sum - sums.back() * zero_point;
     return sum + channel_offset(column, bias.value_or(b_.integer(0)));
   }

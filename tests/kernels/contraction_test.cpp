@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/kernels/harness.h"
+#include "tosa/testing/parser.h"
 
 namespace tosac {
 namespace {
@@ -28,6 +29,9 @@ constexpr std::string_view kInt8Layers[] = {
     // Padding wider than the kernel, and a kernel too wide to unroll.
     R"(graph(%x: int8[1,2,6,3]) {
       %y = conv2d(%x, int4[2,1,7,3]{random 1 -7 7}, 0, 100, 0) pad=[3,3,8,8]  return %y })",
+    // Deep enough for steps of several words.
+    R"(graph(%x: int8[1,3,5,32]) {
+      %y = conv2d(%x, int8[6,2,1,32]{random 1}, 0, 3, -2) pad=[1,0,0,0]  return %y })",
     // One position: lanes take channels instead.
     R"(graph(%x: int8[1,1,1,70]) {
       %y = conv2d(%x, int8[37,1,1,70]{random 1}, int32[37]{random 2 -9 9}, 1, -128)  return %y })",
@@ -87,6 +91,17 @@ TEST(Contraction, ExactOnTheLeastThatVulkanGuarantees) {
   caps.max_storage_buffers = 8;  // Run-time zero points need more than the guaranteed 4.
   for (const std::string_view layer : kInt8Layers) {
     expect_matches_reference(layer, {.large_tiles = true}, caps);
+  }
+}
+
+TEST(Contraction, SumsAtTheEdgeOfFloatAreExact) {
+  // 1,024 products of -128 and -128 make 2^24.
+  const Graph graph = parse(R"(graph(%x: int8[1,1,8,1024]) {
+      %y = conv2d(%x, int8[4,1,1,1024]{random 1 -128 -126}, 0, 0, 0)
+      return %y })");
+  for (const char* range : {"-128 -127", "125 127"}) {
+    const Tensor input = parse_tensor(fmt::format("int8[1,1,8,1024]{{random 2 {}}}", range));
+    expect_matches_reference(graph, {&input, 1}, {.arithmetic = plan::Arithmetic::Float});
   }
 }
 

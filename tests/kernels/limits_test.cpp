@@ -42,6 +42,14 @@ TEST(Limits, SixtyFourInputsWithFourBindings) {
       plan::DeviceCaps{});
 }
 
+TEST(Limits, EqualCodeWithAnUnusedBinding) {
+  expect_matches_reference(R"(graph(%x: int8[4], %other: int8[4]) {
+      %a = select(bool[1]{1}, %x, %other)
+      %b = identity(%x)
+      return %a, %b })",
+                           {}, plan::DeviceCaps{});
+}
+
 // Some drivers end any loop after 65,535 trips.
 TEST(Limits, LongLoops) {
   expect_matches_reference(

@@ -92,6 +92,12 @@ TEST(Elementwise, FloatSpecialValues) {
   }
 }
 
+TEST(Elementwise, ErfOfTheSmallestNormalNumber) {
+  const Tensor input = parse_tensor("fp32[1]{1.17549436e-38}");
+  const Graph graph = parse("graph(%x: fp32[1]) { %y = erf(%x) return %y }");
+  EXPECT_FLOAT_EQ(run_kernels(graph, {&input, 1}).at(0).real(0), std::erf(input.real(0)));
+}
+
 TEST(Cast, NarrowFloatsRoundToNearestEven) {
   for (const DType type : {DType::Fp16, DType::Bf16, DType::Fp8E4M3, DType::Fp8E5M2}) {
     // Each value of the type, the midpoint after it, and both neighbours of that midpoint.

@@ -18,7 +18,8 @@ float tosa_exp(float x) {
   float tail = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0)));
   precise float series = 1.0 + (r + r * r * (0.5 + r * (1.0 / 6.0 + r * tail)));
   // Two steps, as 2^n itself may not be a normal number.
-  precise float result = series * power_of_two(int(n) >> 1) * power_of_two((int(n) + 1) >> 1);
+  int exponent = to_int_whole(n);
+  precise float result = series * power_of_two(exponent >> 1) * power_of_two((exponent + 1) >> 1);
   return is_nan(x) ? x : result;
 }
 
@@ -65,7 +66,9 @@ float tosa_erf(float x) {
   float high = -1.0 / 1320.0 + q * (1.0 / 9360.0 + q * (-1.0 / 75600.0 + q * (1.0 / 685440.0 +
                q * (-1.0 / 6894720.0 + q * (1.0 / 76204800.0)))));
   float tail = q * (-1.0 / 3.0 + q * (0.1 + q * (-1.0 / 42.0 + q * (1.0 / 216.0 + q * high))));
-  precise float near = abs(x) + abs(x) * (0.128379167 + 1.12837917 * tail);
+  // The sum is the more accurate, but its second term would flush to zero for the smallest x.
+  precise float excess = 0.128379167 + 1.12837917 * tail;
+  precise float near = abs(x) < 1e-30 ? abs(x) * 1.12837917 : abs(x) + abs(x) * excess;
   // From 1 to 4, a least-squares fit of erfc(x) * exp(x^2) in t. Past 4 the result rounds to 1.
   const float kFit[] = {-0.021610681, -0.223560851, 0.0591400896, 0.63185335, 0.966634694, 0.85437161, 0.255395676};
   float t = 1.0 / (1.0 + 0.5 * min(abs(x), 4.0)) - 0.5;
