@@ -12,8 +12,7 @@ namespace {
 
 // Every input of a CONCAT is loaded for every element of its result.
 constexpr int kMaxConcatInputs = 8;
-// The two matrices of a transform of this length take 64 MiB each.
-constexpr int64_t kMaxFftLength = 4096;
+constexpr int64_t kMaxDirectFftLength = 256;
 
 // Appends the nodes that stand for one original node.
 class Expansion {
@@ -69,48 +68,97 @@ double cosine(int64_t k, int64_t n) {
   return std::cos(2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n));
 }
 
-// Transforms the last axis of [N,rows,length] to `outputs` frequencies, and swaps it with the rows.
-Result<Complex> transform_rows(Expansion& out, Complex input, int64_t outputs, bool inverse) {
-  const Shape shape = out.shape(input.real);
-  const int64_t length = shape[2];
-  if (length > kMaxFftLength) {
-    return unsupported("a length of {} is past the kernels' limit of {}", length, kMaxFftLength);
-  }
-  const auto matrix = [&](int64_t quarter_turns) {
-    std::vector<double> values(length * outputs);
-    for (int64_t i = 0; i < std::ssize(values); ++i) {
-      values[i] = cosine(4 * (i / outputs) * (i % outputs) + quarter_turns * length, 4 * length);
-    }
-    return out.constant(real_tensor({DType::Fp32, {1, length, outputs}}, values));
-  };
-  const Complex twiddle = {matrix(0), matrix(inverse ? 3 : 1)};
-  const ValueId zero = out.constant(zero_tensor({DType::Fp32, {1}}));
-  const auto times = [&](ValueId part, ValueId factor) -> Result<ValueId> {
-    const ValueId flat = out.constant(shape_tensor({1, shape[0] * shape[1], length}));
-    return out.add(Op::Matmul, {TRY(out.add(Op::Reshape, {part, flat})), factor, zero, zero});
-  };
-  Complex result = {TRY(times(input.real, twiddle.real)), TRY(times(input.real, twiddle.imag))};
-  if (input.imag.valid()) {
-    result.real = TRY(out.add(Op::Sub, {result.real, TRY(times(input.imag, twiddle.imag))}));
-    result.imag = TRY(out.add(Op::Add, {result.imag, TRY(times(input.imag, twiddle.real))}));
-  }
-  for (ValueId* part : {&result.real, &result.imag}) {
-    const ValueId batched = out.constant(shape_tensor({shape[0], shape[1], outputs}));
-    *part = TRY(out.add(Op::Reshape, {*part, batched}));
-    *part = TRY(out.add(Op::Transpose, {out.constant(ints_attribute({0, 2, 1})), *part}));
-  }
-  return result;
-}
+// A discrete Fourier transform, as matrix products. Every value is [batch,rows,columns].
+class Fourier {
+ public:
+  Fourier(Expansion& out, bool inverse) : out_(out), inverse_(inverse) {}
 
-// The transform is separable, so it is a matrix product along each axis.
+  // Transforms each row, keeps its first `outputs` frequencies, and swaps rows with columns.
+  Result<Complex> transform_rows(Complex value, int64_t outputs) {
+    const Shape shape = out_.shape(value.real);
+    value = TRY(reshape(TRY(transform(value)), shape));
+    const ValueId size = out_.constant(shape_tensor({shape[0], shape[1], outputs}));
+    for (ValueId* part : {&value.real, &value.imag}) {
+      *part = TRY(out_.add(Op::Slice, {*part, out_.constant(shape_tensor({0, 0, 0})), size}));
+    }
+    return transposed(value);
+  }
+
+ private:
+  // The result has the input's elements, in no particular shape.
+  Result<Complex> transform(Complex value) {
+    const int64_t length = out_.shape(value.real).back();
+    const int64_t rows = element_count(out_.shape(value.real)) / length;
+    if (length <= kMaxDirectFftLength) {
+      return multiply(Op::Matmul, TRY(reshape(value, {1, rows, length})),
+                      roots_of_unity(length, length, length));
+    }
+    // One step of Cooley and Tukey's algorithm keeps the matrices small.
+    const int64_t coarse = kMaxDirectFftLength / 4;
+    const int64_t fine = length / coarse;
+    value = TRY(transform(TRY(transposed(TRY(reshape(value, {rows, coarse, fine}))))));
+    value = TRY(multiply(Op::Mul, TRY(reshape(value, {rows, fine, coarse})),
+                         roots_of_unity(fine, coarse, length)));
+    value = TRY(transform(TRY(transposed(value))));
+    return transposed(TRY(reshape(value, {rows, coarse, fine})));
+  }
+
+  // Element (i, j) is the n-th root of unity to the power i * j.
+  Complex roots_of_unity(int64_t rows, int64_t columns, int64_t n) {
+    const auto matrix = [&](int64_t quarter_turns) {
+      std::vector<double> values(rows * columns);
+      for (int64_t i = 0; i < std::ssize(values); ++i) {
+        values[i] = cosine(4 * (i / columns) * (i % columns) + quarter_turns * n, 4 * n);
+      }
+      return out_.constant(real_tensor({DType::Fp32, {1, rows, columns}}, values));
+    };
+    return {matrix(0), matrix(inverse_ ? 3 : 1)};
+  }
+
+  // With MATMUL or MUL.
+  Result<Complex> multiply(Op op, Complex a, Complex b) {
+    const ValueId zero =
+        out_.constant(zero_tensor({op == Op::Mul ? DType::Int8 : DType::Fp32, {1}}));
+    const auto times = [&](ValueId x, ValueId y) {
+      return out_.add(op, op == Op::Mul ? std::vector{x, y, zero} : std::vector{x, y, zero, zero});
+    };
+    Complex product = {TRY(times(a.real, b.real)), TRY(times(a.real, b.imag))};
+    if (a.imag.valid()) {
+      product.real = TRY(out_.add(Op::Sub, {product.real, TRY(times(a.imag, b.imag))}));
+      product.imag = TRY(out_.add(Op::Add, {product.imag, TRY(times(a.imag, b.real))}));
+    }
+    return product;
+  }
+
+  Result<Complex> reshape(Complex value, const Shape& shape) {
+    const ValueId target = out_.constant(shape_tensor(shape));
+    for (ValueId* part : {&value.real, &value.imag}) {
+      if (part->valid()) *part = TRY(out_.add(Op::Reshape, {*part, target}));
+    }
+    return value;
+  }
+
+  Result<Complex> transposed(Complex value) {
+    const ValueId perms = out_.constant(ints_attribute({0, 2, 1}));
+    for (ValueId* part : {&value.real, &value.imag}) {
+      if (part->valid()) *part = TRY(out_.add(Op::Transpose, {perms, *part}));
+    }
+    return value;
+  }
+
+  Expansion& out_;
+  bool inverse_;
+};
+
+// The transform is separable, so it is done along each axis in turn.
 Result<> expand_fft(Expansion& out) {
   const NodeView node = out.node();
   const bool complex = node.op() == Op::Fft2d;
-  const bool inverse = complex && node.flag(Arg::Inverse);
   const Shape shape = node.result_type().shape;
+  Fourier fourier(out, complex && node.flag(Arg::Inverse));
   Complex value = {node.input(0), complex ? node.input(1) : ValueId()};
-  value = TRY(transform_rows(out, value, shape[2], inverse));
-  value = TRY(transform_rows(out, value, shape[1], inverse));
+  value = TRY(fourier.transform_rows(value, shape[2]));
+  value = TRY(fourier.transform_rows(value, shape[1]));
   out.finish(0, value.real);
   out.finish(1, value.imag);
   return {};

@@ -158,6 +158,13 @@ TEST(Fft, MatchesTheDirectSum) {
       return %a, %b, %c, %d, %e, %f })");
 }
 
+TEST(Fft, TheLongestAxis) {
+  const Graph graph = parse("graph(%x: fp32[1,1,8192]) { %re, %im = rfft2d(%x) return %re, %im }");
+  // Small inputs keep the sums near 1, where the harness's tolerance applies.
+  const Tensor input = parse_tensor("fp32[1,1,8192]{random 1 -0.02 0.02}");
+  expect_matches_reference(graph, {&input, 1});
+}
+
 TEST(Ports, InputsConstantsAndRepeatsAsOutputs) {
   expect_matches_reference(R"(graph(%x: int8[3], %unused: int32[2], %s: int32[]) {
       %y = bitwise_not(%x)
