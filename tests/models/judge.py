@@ -18,8 +18,6 @@ from tests.conformance.judge import BUILD
 FLOAT_TOLERANCE = 1e-3
 _MISMATCH = 1
 
-Array = NDArray[Any]
-
 
 class Failure(Exception):
     """A check that did not pass. The text says why."""
@@ -65,7 +63,7 @@ def validate(partition: Partition, *, random: bool) -> str:
     return f"{max(output['max_error'] for output in report['outputs']):.1e}"
 
 
-def run_vgf(partition: Partition) -> tuple[Any, list[Array]]:
+def run_vgf(partition: Partition) -> tuple[Any, list[NDArray[Any]]]:
     """Converts the partition and runs the VGF. Returns the converter's report and the outputs."""
     with tempfile.TemporaryDirectory() as scratch:
         vgf = Path(scratch) / "model.vgf"
@@ -76,7 +74,7 @@ def run_vgf(partition: Partition) -> tuple[Any, list[Array]]:
         return ports, [np.load(output["file"]) for output in report["outputs"]]
 
 
-def _arm_outputs(partition: Partition, ports: Any) -> list[Array]:
+def _arm_outputs(partition: Partition, ports: Any) -> list[NDArray[Any]]:
     """They are kept beside the inputs, since Arm's model is the slowest part of a run."""
     files = [partition.folder / f"arm_{index}.npy" for index in range(len(ports["outputs"]))]
     if not all(file.exists() for file in files):
@@ -102,7 +100,7 @@ def _arm_outputs(partition: Partition, ports: Any) -> list[Array]:
     return [np.load(file) for file in files]
 
 
-def _error(expected: Array, actual: Array) -> float:
+def _error(expected: NDArray[Any], actual: NDArray[Any]) -> float:
     if (expected.dtype, expected.shape) != (actual.dtype, actual.shape):
         raise Failure(f"got {actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}")
     if expected.size > 1 and expected.min() == expected.max():
@@ -114,14 +112,14 @@ def _error(expected: Array, actual: Array) -> float:
     return error
 
 
-def compare_with_arm(partition: Partition, ports: Any, outputs: list[Array]) -> str:
+def compare_with_arm(partition: Partition, ports: Any, outputs: list[NDArray[Any]]) -> str:
     """Describes how close the outputs are to those of Arm's reference model."""
     pairs = zip(_arm_outputs(partition, ports), outputs, strict=True)
     error = max(_error(expected, actual) for expected, actual in pairs)
     return f"{error:.1e}" if error else "exact"
 
 
-def check_label(outputs: list[Array], labels: range) -> str:
+def check_label(outputs: list[NDArray[Any]], labels: range) -> str:
     (scores,) = outputs
     label = int(scores.argmax())
     if label not in labels:

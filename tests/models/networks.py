@@ -84,10 +84,12 @@ def _gated_net() -> Network:
         models.mobilenetv2.InvertedResidual(24, 24, stride=1, expand_ratio=4),
         ops.SqueezeExcitation(24, 8),
         models.mobilenetv2.InvertedResidual(24, 48, stride=2, expand_ratio=4),
-        ops.Conv2dNormActivation(48, 64, activation_layer=nn.Tanh, inplace=None),
+        ops.Conv2dNormActivation(48, 64),
         nn.AdaptiveAvgPool2d(1),
         nn.Flatten(),
         nn.Linear(64, 100),
+        # ExecuTorch fails to lower an int16 average pool that comes after a tanh.
+        nn.Tanh(),
     )
     return _untrained(module, 96)
 
