@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tests.conformance.case import arm_package
-from tests.conformance.judge import BUILD
+from tests.conformance.case import BUILD, arm_package
 
 # As a share of an output's largest magnitude, like the default of `tosac validate` for fp32.
 FLOAT_TOLERANCE = 1e-3
