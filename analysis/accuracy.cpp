@@ -66,9 +66,53 @@ bool meets(const ErrorBound& bound, const Tensor& actual, int64_t i) {
                       bound.allowed[i] * bound.inward_factor, bound.allowed[i]);
 }
 
-}  // namespace
+// Of the finite elements.
+struct Extent {
+  double low = kInfinity;
+  double high = -kInfinity;
 
-std::string summary(const Comparison& comparison) {
+  explicit Extent(const Tensor& tensor) {
+    for (int64_t i = 0, count = tensor.type.element_count(); i < count; ++i) {
+      const double value = tensor.real(i);
+      if (!std::isfinite(value)) continue;
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+  }
+
+  [[nodiscard]] double largest() const { return std::max({-low, high, 0.0}); }
+  [[nodiscard]] bool is_near(double value) const {
+    const double margin = std::max(high - low, 1.0);
+    return value >= low - margin && value <= high + margin;
+  }
+};
+
+// Of the finite elements other than 0. No value counts for more than 1 element in 100, so that
+// the fill value of a mask cannot become the median.
+double median_magnitude(const Tensor& tensor) {
+  std::vector<double> values = tensor.reals();
+  std::erase_if(values, [](double value) { return value == 0 || !std::isfinite(value); });
+  for (double& value : values) value = std::abs(value);
+  std::ranges::sort(values);
+  const size_t most_repeats = std::max<size_t>(values.size() / 100, 1);
+  size_t kept = 0;
+  for (const double value : values) {
+    if (kept < most_repeats || values[kept - most_repeats] != value) values[kept++] = value;
+  }
+  return kept == 0 ? 0 : values[(kept - 1) / 2];
+}
+
+// The magnitude that small elements are judged by: the largest, unless that is an outlier.
+double typical_magnitude(const Tensor& tensor, double largest, double tolerance) {
+  constexpr double kOutlierRatio = 8;  // Normal noise seldom exceeds its median by more.
+  const DType dtype = tensor.type.dtype;
+  // Most of a softmax can be too small to have any accuracy of its own.
+  const double negligible = tolerance * std::min(largest, 1.0);
+  return std::max({std::min(largest, kOutlierRatio * median_magnitude(tensor)), negligible,
+                   is_float(dtype) ? normal_min(dtype) : 0});
+}
+
+std::string verdict(const Comparison& comparison) {
   const int64_t count = comparison.type.element_count();
   if (comparison.identical) return "bit-exact";
   if (comparison.mismatches > 0 && comparison.passed()) {
@@ -86,6 +130,14 @@ std::string summary(const Comparison& comparison) {
       first.expected, digits);
 }
 
+}  // namespace
+
+std::string summary(const Comparison& comparison) {
+  if (comparison.unbounded == 0) return verdict(comparison);
+  return fmt::format("{}, but {} of {} elements differ where the specification sets no bound",
+                     verdict(comparison), comparison.unbounded, comparison.type.element_count());
+}
+
 Result<std::vector<Comparison>> check_accuracy(const NodeView& node, std::span<const Tensor> inputs,
                                                std::span<const Tensor> actual) {
   CHECK(actual.size() == node.node().results.size());
@@ -101,7 +153,10 @@ Result<std::vector<Comparison>> check_accuracy(const NodeView& node, std::span<c
     for (int64_t i = 0; i < std::ssize(bound.expected); ++i) {
       if (same_bits(rounded, actual[r], i)) continue;
       record_error(comparison, bound.expected[i], actual[r].real(i));
-      if (meets(bound, actual[r], i)) continue;
+      if (meets(bound, actual[r], i)) {
+        if (!std::isfinite(bound.allowed[i])) ++comparison.unbounded;
+        continue;
+      }
       if (!if_flushed) if_flushed = error_bounds(node, flushed(inputs)).value_or(bounds);
       if (meets((*if_flushed)[r], actual[r], i)) continue;
       record_mismatch(comparison, i, {{}, bound.expected[i], actual[r].real(i), bound.allowed[i]});
@@ -111,26 +166,35 @@ Result<std::vector<Comparison>> check_accuracy(const NodeView& node, std::span<c
   return comparisons;
 }
 
-Comparison compare(const Tensor& expected, const Tensor& actual, double tolerance,
-                   double least_allowed) {
+Comparison compare(const Tensor& expected, const Tensor& actual, const Leeway& leeway) {
   CHECK(expected.type == actual.type);
-  const DType dtype = expected.type.dtype;
   const int64_t count = expected.type.element_count();
-  const bool exact = tolerance == 0 && least_allowed == 0;
-  double allowed = least_allowed;
-  for (int64_t i = 0; !exact && i < count; ++i) {
-    const double magnitude = std::abs(expected.real(i));
-    if (std::isfinite(magnitude)) allowed = std::max(allowed, tolerance * magnitude);
-  }
+  const double tolerance = leeway.tolerance;
+  const bool exact = tolerance == 0 && leeway.least_error == 0;
   Comparison comparison{.type = expected.type,
-                        .rule = exact ? "exact" : fmt::format("within {:.3g}", allowed)};
-  if (expected == actual) return comparison;
+                        .rule = "exact",
+                        .mismatches_allowed = leeway.may_flip ? count / 100 : 0};
+  if (exact && expected == actual) return comparison;
+  const Extent extent(expected);
+  double least = 0;
+  if (!exact) {
+    least = std::max(leeway.least_error,
+                     tolerance * typical_magnitude(expected, extent.largest(), tolerance));
+    comparison.rule = fmt::format("within {:.3g}", least);
+    if (tolerance * extent.largest() > least) {
+      comparison.rule += fmt::format(" or {:.3g}%", 100 * tolerance);
+    }
+  }
   for (int64_t i = 0; i < count; ++i) {
     if (same_bits(expected, actual, i)) continue;
-    record_error(comparison, expected.real(i), actual.real(i));
-    if (exact || !within_bound(dtype, actual.real(i), expected.real(i), allowed, allowed)) {
-      record_mismatch(comparison, i, {{}, expected.real(i), actual.real(i), allowed});
-    }
+    const double wanted = expected.real(i);
+    const double given = actual.real(i);
+    const bool finite = std::isfinite(wanted);
+    const double allowed = finite ? std::max(least, tolerance * std::abs(wanted)) : least;
+    record_error(comparison, wanted, given);
+    if (!exact && within_bound(expected.type.dtype, given, wanted, allowed, allowed)) continue;
+    record_mismatch(comparison, i, {{}, wanted, given, allowed});
+    if (!finite || !extent.is_near(given)) comparison.mismatches_allowed = 0;
   }
   return comparison;
 }

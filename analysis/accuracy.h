@@ -28,6 +28,9 @@ struct Comparison {
   double max_error = 0;    // Absolute, over the elements where both are finite.
   std::optional<Difference> first;
   int64_t mismatches_allowed = 0;
+  int64_t unbounded = 0;  // Elements that differ where the specification sets no bound.
+  // The reference's one value, if it has several elements that are all equal or all NaN.
+  std::optional<double> constant;
 
   [[nodiscard]] bool passed() const { return mismatches <= mismatches_allowed; }
 };
@@ -40,9 +43,16 @@ std::string summary(const Comparison& comparison);
 Result<std::vector<Comparison>> check_accuracy(const NodeView& node, std::span<const Tensor> inputs,
                                                std::span<const Tensor> actual);
 
-// Allows each element an error of `tolerance` times the largest finite magnitude in `expected`, or
-// of `least_allowed` if that is more. By default it asks for the same bits. The types must match.
-Comparison compare(const Tensor& expected, const Tensor& actual, double tolerance = 0,
-                   double least_allowed = 0);
+// By default, every bit must match.
+struct Leeway {
+  // A share of the element's magnitude, or of the tensor's typical magnitude if that is more.
+  double tolerance = 0;
+  double least_error = 0;  // Allowed however small the magnitudes are.
+  // Whether 1 element in 100 may be further off, so long as it is near the reference's range.
+  bool may_flip = false;
+};
+
+// The types must match.
+Comparison compare(const Tensor& expected, const Tensor& actual, const Leeway& leeway = {});
 
 }  // namespace tosac

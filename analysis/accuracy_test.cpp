@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <limits>
+
 #include "analysis/error_bounds.h"
 #include "tosa/testing/parser.h"
 
@@ -91,7 +93,7 @@ TEST(Accuracy, KnowsTheNormalRanges) {
 
 TEST(Accuracy, ComparesWholeTensors) {
   const auto text = [](const char* expected, const char* actual, double tolerance) {
-    return summary(compare(parse_tensor(expected), parse_tensor(actual), tolerance));
+    return summary(compare(parse_tensor(expected), parse_tensor(actual), {tolerance}));
   };
   EXPECT_EQ(text("int48[1,2]{1,140737488355327}", "int48[1,2]{1,7}", 0),
             "1 of 2 elements are not exact; the first, at [0,1], is 7 where the reference has "
@@ -101,6 +103,44 @@ TEST(Accuracy, ComparesWholeTensors) {
             "within 1; the largest error is 0.5");
   EXPECT_TRUE(text("fp32[2]{0,100}", "fp32[2]{nan,100}", 0.01).starts_with("1 of 2"));
   EXPECT_TRUE(text("fp32[1]{0}", "fp32[1]{-0}", 0).starts_with("1 of 1"));
+}
+
+TEST(Accuracy, LetsNoOutlierLoosenTheOtherElements) {
+  const auto passes = [](const char* expected, const char* actual) {
+    return compare(parse_tensor(expected), parse_tensor(actual), {0.001}).passed();
+  };
+  EXPECT_FALSE(passes("fp32[3]{1,2,-1e9}", "fp32[3]{1.1,2,-1e9}"));
+  EXPECT_FALSE(passes("fp32[5]{1,-1e9,-1e9,-1e9,-1e9}", "fp32[5]{1.1,-1e9,-1e9,-1e9,-1e9}"));
+  EXPECT_TRUE(passes("fp32[3]{1,2,-1e9}", "fp32[3]{1.001,2,-1.0005e9}"));
+  // As after ReLU, and after softmax.
+  EXPECT_TRUE(passes("fp32[5]{0,0,0,0,3}", "fp32[5]{0,0.001,0,0,3}"));
+  EXPECT_TRUE(passes("fp32[4]{1e-30,1e-20,1e-9,1}", "fp32[4]{0,2e-20,1e-8,0.9999}"));
+}
+
+TEST(Accuracy, ExcusesOnlyPlausibleFlips) {
+  const auto passes = [](double expected, double actual) {
+    std::vector<double> values(100, 5);
+    values[1] = 9;
+    const auto with = [&](double first) {
+      values[0] = first;
+      return real_tensor({DType::Fp32, {100}}, values);
+    };
+    return compare(with(expected), with(actual), {.tolerance = 0.001, .may_flip = true}).passed();
+  };
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  EXPECT_TRUE(passes(9, 10));
+  for (const double wild : {1e30, -100.0, kInfinity, std::numeric_limits<double>::quiet_NaN()}) {
+    EXPECT_FALSE(passes(9, wild)) << wild;
+  }
+  EXPECT_FALSE(passes(kInfinity, 9));
+}
+
+TEST(Accuracy, CountsDifferencesThatHaveNoBound) {
+  const Graph graph = parse(R"(graph() {
+      %y: fp32 = conv2d(fp32[1,1,2,1]{2,3}, fp32[1,1,1,1]{inf}, 0, 0, 0)  return %y })");
+  const Comparison result = check(graph, {parse_tensor("fp32[1,1,2,1]{nan,inf}")})[0];
+  EXPECT_TRUE(result.passed());
+  EXPECT_TRUE(summary(result).contains("1 of 2 elements differ where the specification sets no"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "analysis/judge.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/text.h"
@@ -17,16 +18,28 @@ double default_tolerance(DType type) {
 
 // How far a correct implementation's value may be from the reference's.
 struct Slack {
-  double tolerance = 0;  // 0 if no float has been computed on the way to the value.
-  bool rounded = false;  // Such a float has been rounded to an integer,
-  bool decided = false;  // or has been compared.
+  double tolerance = 0;      // 0 if no float has been computed on the way to the value.
+  bool approximate = false;  // One of those floats has more than one right value.
+  bool rounded = false;      // Such an approximate float has been rounded to an integer,
+  bool decided = false;      // or has been compared.
 
   void add(const Slack& other) {
     tolerance = std::max(tolerance, other.tolerance);
+    approximate |= other.approximate;
     rounded |= other.rounded;
     decided |= other.decided;
   }
 };
+
+// Whether a float result is the nearest to the true one. Narrower types than fp32 are left out:
+// they often meet ties and subnormals, where the specification gives a choice.
+bool is_correctly_rounded(const NodeView& node) {
+  constexpr Op kOps[] = {Op::Abs,     Op::Add,    Op::Cast,   Op::Ceil,      Op::Clamp,
+                         Op::Concat,  Op::Floor,  Op::Gather, Op::MaxPool2d, Op::Maximum,
+                         Op::Minimum, Op::Mul,    Op::Negate, Op::ReduceMax, Op::ReduceMin,
+                         Op::Scatter, Op::Select, Op::Sub};
+  return node.result_type().dtype == DType::Fp32 && std::ranges::contains(kOps, node.op());
+}
 
 // Given that of its inputs, the slack of a node's results.
 Slack slack_after(const NodeView& node, Slack slack) {
@@ -39,12 +52,12 @@ Slack slack_after(const NodeView& node, Slack slack) {
     return slack;
   }
   const DType result = node.result_type().dtype;
-  if (slack.tolerance > 0 && is_float(node.input_type().dtype)) {
+  if (slack.approximate && is_float(node.input_type().dtype)) {
     const bool to_integer = node.op() == Op::Cast && !is_float(result);
     slack.rounded |= to_integer || node.op() == Op::Floor || node.op() == Op::Ceil;
     slack.decided |= !to_integer && !is_float(result);
   }
-  if (is_float(result)) slack.add({default_tolerance(result)});
+  if (is_float(result)) slack.add({default_tolerance(result), !is_correctly_rounded(node)});
   return slack;
 }
 
@@ -70,13 +83,22 @@ Comparison compare_with_slack(const Tensor& expected, const Tensor& actual, cons
   if (tolerance == 0) return compare(expected, actual);
   // The smallest error in a float can flip a comparison, or move a rounded value by one step.
   const DType dtype = expected.type.dtype;
-  Comparison comparison = is_float(dtype) ? compare(expected, actual, tolerance)
-                          : slack.rounded && dtype != DType::Bool
-                              ? compare(expected, actual, tolerance, 1)
-                              : compare(expected, actual);
-  if (slack.rounded || slack.decided)
-    comparison.mismatches_allowed = actual.type.element_count() / 100;
-  return comparison;
+  Leeway leeway{.may_flip = slack.rounded || slack.decided};
+  const bool is_rounded_integer = slack.rounded && !is_float(dtype) && dtype != DType::Bool;
+  if (is_float(dtype) || is_rounded_integer) leeway.tolerance = tolerance;
+  if (is_rounded_integer) leeway.least_error = 1;
+  return compare(expected, actual, leeway);
+}
+
+std::optional<double> only_value(const Tensor& tensor) {
+  const int64_t count = tensor.type.element_count();
+  if (count < 2) return std::nullopt;
+  const double first = tensor.real(0);
+  for (int64_t i = 1; i < count; ++i) {
+    const double value = tensor.real(i);
+    if (value != first && !(std::isnan(value) && std::isnan(first))) return std::nullopt;
+  }
+  return std::isnan(first) ? std::abs(first) : first;
 }
 
 Result<> check_types(const Graph& graph, std::span<const Tensor> actual) {
@@ -134,6 +156,7 @@ Result<std::vector<Comparison>> judge_outputs(const Graph& graph, std::span<cons
           compare_with_slack(expected[i], actual[i], slacks[value.index], options));
     }
     comparisons.back().name = graph.outputs[i].name;
+    comparisons.back().constant = only_value(expected[i]);
   }
   return comparisons;
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "analysis/divergence.h"
 #include "analysis/judge.h"
 #include "tosa/reference/interpreter.h"
 
@@ -52,8 +53,11 @@ Part extract(const Graph& model, std::vector<size_t> nodes, std::vector<ValueId>
 class Search {
  public:
   Search(const Graph& model, std::span<const Tensor> inputs, const Executor& executor,
-         std::optional<double> tolerance)
-      : model_(model), inputs_(inputs), executor_(executor), options_{.tolerance = tolerance} {}
+         const ValidationOptions& options)
+      : model_(model),
+        inputs_(inputs),
+        executor_(executor),
+        options_{.tolerance = options.tolerance, .artifact = options.artifact} {}
 
   // Sets the culprit and the explanation.
   Result<> run(Validation& report) {
@@ -62,6 +66,7 @@ class Search {
       report.explanation =
           "the model itself runs correctly on this back end, so the artifact differs from the "
           "model";
+      if (options_.artifact) return find_divergence(model_, *options_.artifact, inputs_, report);
       return {};
     }
     // The first `good` nodes give right values, and the first `bad` do not.
@@ -196,8 +201,9 @@ Result<Validation> validate(const Graph& graph, std::span<const Tensor> inputs,
   Validation report{.outputs = TRY(judge_outputs(graph, inputs, actual, options))};
   report.passed = std::ranges::all_of(report.outputs, &Comparison::passed);
   if (report.passed || !executor || !graph.variables.empty()) return report;
-  if (const Result<> done = Search(graph, inputs, executor, options.tolerance).run(report); !done) {
-    report.explanation = "the search for the first wrong operator stopped: " + done.error().text();
+  if (const Result<> done = Search(graph, inputs, executor, options).run(report); !done) {
+    if (!report.explanation.empty()) report.explanation += "; ";
+    report.explanation += "the search for the first wrong operator stopped: " + done.error().text();
   }
   return report;
 }

@@ -15,21 +15,29 @@ namespace tosac {
 // Runs any graph on the implementation under test.
 using Executor = std::function<Result<std::vector<Tensor>>(const Graph&, std::span<const Tensor>)>;
 
+// What gave the outputs that are being judged.
+struct Artifact {
+  const Graph* graph = nullptr;  // With static shapes, and inputs of the same bytes as the model's.
+  std::vector<std::string> skipped_passes;
+};
+
 struct ValidationOptions {
   // For an output that several operators compute through floats: the error allowed, as a share of
-  // the output's largest magnitude. The default follows the coarsest float type on the way to it.
+  // each element's magnitude or the output's typical one. The default follows the coarsest float
+  // type on the way to it.
   std::optional<double> tolerance;
   std::function<void(double)> progress;  // Of the reference, from 0 to 1.
+  std::optional<Artifact> artifact;      // Searched if the back end runs the model correctly.
 };
 
 // The first operator whose result differs from the reference's.
 struct Culprit {
   std::string name;     // "CONV2D 'conv1' at model.py:12"
-  size_t position = 0;  // In Graph::nodes.
+  size_t position = 0;  // In Graph::nodes; after optimise() if the artifact is at fault.
   Comparison comparison;
   // The operator alone if it fails alone, else with as few of those before it as were found to
-  // show the fault.
-  Graph reproducer;
+  // show the fault. There is none if the artifact is at fault.
+  std::optional<Graph> reproducer;
   std::vector<Tensor> reproducer_inputs;
 };
 

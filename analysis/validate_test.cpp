@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "analysis/random_inputs.h"
 #include "tosa/reference/interpreter.h"
 #include "tosa/testing/parser.h"
@@ -58,17 +60,17 @@ TEST(Validate, NamesTheFirstWrongOperatorAndReproducesIt) {
   EXPECT_EQ(culprit.position, 3);
   EXPECT_EQ(culprit.comparison.first->index, (Shape{0, 0}));
   EXPECT_EQ(std::abs(culprit.comparison.first->actual - culprit.comparison.first->expected), 64);
-  EXPECT_EQ(culprit.reproducer.nodes.size(), 1);
-  ASSERT_TRUE(verify(culprit.reproducer));
-  EXPECT_FALSE(back_end(culprit.reproducer, culprit.reproducer_inputs).value() ==
-               correct(culprit.reproducer, culprit.reproducer_inputs).value());
+  EXPECT_EQ(culprit.reproducer.value().nodes.size(), 1);
+  ASSERT_TRUE(verify(*culprit.reproducer));
+  EXPECT_FALSE(back_end(*culprit.reproducer, culprit.reproducer_inputs).value() ==
+               correct(*culprit.reproducer, culprit.reproducer_inputs).value());
 }
 
 TEST(Validate, FindsAFaultThatNeedsFusion) {
   const Executor back_end = faulty(Op::BitwiseXor, "int32[1,1]{69}", Op::Reverse);
   const Validation report = run(kChain, back_end, back_end);
   EXPECT_EQ(report.culprit.value().name, "BITWISE_XOR 'c'");
-  EXPECT_EQ(report.culprit->reproducer.nodes.size(), 2);
+  EXPECT_EQ(report.culprit->reproducer.value().nodes.size(), 2);
   EXPECT_TRUE(report.explanation.contains("fusion"));
 }
 
@@ -100,13 +102,58 @@ TEST(Validate, BlamesASmallErrorThatALaterOperatorMagnifies) {
 
 TEST(Validate, LetsRoundingAndComparisonsOfFloatsFlip) {
   const char* text = R"(graph(%x: fp32[9999]) {
-      %a = add(%x, 1)  %b = mul(%a, 50, 0)  %q: int8 = cast(%b)  %c = greater(%a, 1)
+      %t = tanh(%x)  %a = add(%t, 1)  %b = mul(%a, 50, 0)  %q: int8 = cast(%b)
+      %c = greater(%a, 1)
       return %q, %c })";
   const Validation near = run(text, faulty(Op::Add, "fp32[1]{1.002}"), {});
   EXPECT_TRUE(near.passed);
   EXPECT_FALSE(near.outputs[0].identical || near.outputs[1].identical);
   const Validation far = run(text, faulty(Op::Add, "fp32[1]{1.05}"), {});
   EXPECT_FALSE(far.outputs[0].passed() || far.outputs[1].passed());
+}
+
+TEST(Validate, AllowsNoFlipAfterCorrectlyRoundedSteps) {
+  const char* text = R"(graph(%x: fp32[9999]) {
+      %a = mul(%x, 50, 0)  %b = add(%a, 1)  %q: int8 = cast(%b)  return %q })";
+  const Validation report = run(text, faulty(Op::Add, "fp32[1]{1.002}"), {});
+  EXPECT_FALSE(report.passed);
+  EXPECT_EQ(report.outputs[0].rule, "exact");
+}
+
+TEST(Validate, NotesAConstantOutput) {
+  const Validation report = run(R"(graph(%x: fp32[9]) {
+      %a = sub(%x, 5)  %n = log(%a)  %k = maximum(%x, 2)  %one = reduce_max(%x)
+      return %n, %k, %a, %one })",
+                                correct, {});
+  EXPECT_TRUE(std::isnan(report.outputs[0].constant.value()));
+  EXPECT_EQ(report.outputs[1].constant, 2);
+  EXPECT_FALSE(report.outputs[2].constant || report.outputs[3].constant);
+}
+
+TEST(Validate, NamesTheOperatorThatAnArtifactChanges) {
+  const auto against = [](const char* body) {
+    const Graph artifact = parse(fmt::format("graph(%x: int32[2,3]) {{ {} }}", body));
+    const Executor run_artifact = [&](auto&, auto inputs) { return interpret(artifact, inputs); };
+    return run(kChain, run_artifact, correct, {.artifact = Artifact{&artifact}});
+  };
+  // With the model's names; with others, in another order; and with another operator.
+  for (const char* body : {
+           R"(%a = bitwise_not(%x)  %side = clz(%x)  %b = reverse(%a)
+              %c = bitwise_xor(%b, int32[1,1]{1073741829})  %d = bitwise_or(%c, %side)
+              %e = bitwise_not(%d)  return %side, %e)",
+           R"(%p = reverse(%x)  %q = bitwise_not(%p)  %r = bitwise_xor(%q, int32[1,1]{1073741829})
+              %s = clz(%x)  %t = bitwise_or(%r, %s)  %u = bitwise_not(%t)  return %s, %u)",
+           R"(%p = bitwise_not(%x)  %q = reverse(%p)  %r = bitwise_and(%q, int32[1,1]{0})
+              %s = clz(%x)  %t = bitwise_or(%r, %s)  %u = bitwise_not(%t)  return %s, %u)"}) {
+    const Culprit culprit = against(body).culprit.value();
+    EXPECT_EQ(culprit.name, "BITWISE_XOR 'c'") << body;
+    EXPECT_EQ(culprit.comparison.first.value().index, (Shape{0, 0}));
+    EXPECT_FALSE(culprit.reproducer);
+  }
+  const Graph same = parse(kChain);
+  EXPECT_TRUE(
+      run(kChain, faulty(Op::BitwiseXor, "int32[1,1]{69}"), correct, {.artifact = Artifact{&same}})
+          .explanation.contains("runs the artifact wrongly"));
 }
 
 TEST(Validate, RefusesOutputsOfAnotherModel) {

@@ -139,7 +139,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_seed(validate, arguments);
   validate
       .add_option("--tolerance", arguments.tolerance,
-                  "The error allowed in a float output, as a share of its largest magnitude")
+                  "The error allowed in a float output, as a share of its magnitude")
       ->option_text("SHARE");
   add_text(validate, "--save-reproducer", arguments.reproducer_dir, "DIR",
            "On a mismatch, save the operator at fault with its inputs and right outputs");

@@ -87,8 +87,8 @@ Result<Model> open_artifact(const Model& model, const Arguments& arguments) {
       TRY(within(arguments.model, convert_to_vgf(model.graph, {arguments.engine.passes})))));
 }
 
-// Runs `artifact` as if it were `graph`, whose ports it must have.
-Result<std::vector<Tensor>> run_artifact(const Engine& engine, Model artifact, const Graph& graph,
+// Runs `artifact` as if it were `graph`, whose ports it must have. It takes the shapes of `inputs`.
+Result<std::vector<Tensor>> run_artifact(const Engine& engine, Model& artifact, const Graph& graph,
                                          std::vector<Tensor> inputs, bool may_resize) {
   std::vector<Shape> shapes = input_shapes(artifact.graph);
   if (shapes.size() != inputs.size() || artifact.graph.outputs.size() != graph.outputs.size()) {
@@ -98,11 +98,17 @@ Result<std::vector<Tensor>> run_artifact(const Engine& engine, Model artifact, c
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     Shape& shape = inputs[i].type.shape;
+    const Port& input = artifact.graph.inputs[i];
     if (both_scalar(shape, shapes[i])) shape = shapes[i];
     if (may_resize || compatible(shape, shapes[i])) shapes[i] = shape;
     // A VGF has no int4 ports, but int8 ones with the same bytes.
-    const DType port = artifact.graph.type(artifact.graph.inputs[i].value).dtype;
+    const DType port = artifact.graph.type(input.value).dtype;
     if (inputs[i].type.dtype == DType::Int4 && port == DType::Int8) inputs[i].type.dtype = port;
+    if (inputs[i].type.dtype != port || shape != shapes[i]) {
+      return malformed("the artifact's input {} {} differs from the model's: it is {}, not {}", i,
+                       quote(input.name), artifact.graph.type(input.value),
+                       graph.type(graph.inputs[i].value));
+    }
   }
   TRY(set_input_shapes(artifact, shapes));
   std::vector<Tensor> outputs = TRY(run_once(engine, artifact, inputs));
@@ -118,10 +124,10 @@ Result<std::vector<Tensor>> run_artifact(const Engine& engine, Model artifact, c
 Result<> save_reproducer(const Graph& graph, const Culprit& culprit, const Arguments& arguments) {
   const std::string& dir = arguments.reproducer_dir;
   Outputs files(TRY(input_paths(graph, arguments)));
-  TRY(files.add(dir + "/model.tosa", write_tosa(culprit.reproducer)));
+  TRY(files.add(dir + "/model.tosa", write_tosa(*culprit.reproducer)));
   TRY(files.add_tensors(dir, "input", culprit.reproducer_inputs));
   TRY(files.add_tensors(dir, "output",
-                        TRY(interpret(culprit.reproducer, culprit.reproducer_inputs))));
+                        TRY(interpret(*culprit.reproducer, culprit.reproducer_inputs))));
   return files.write_into(dir);
 }
 
@@ -187,17 +193,19 @@ Result<ValidateReport> validate_command(const Arguments& arguments) {
     TRY(within(arguments.model, legalise(graph)));
   }
   const std::string& path = arguments.artifact.empty() ? arguments.model : arguments.artifact;
-  const std::vector<Tensor> actual =
-      TRY(within(path, run_artifact(engine, std::move(artifact), graph, inputs,
-                                    !arguments.input_shapes.empty())));
+  const std::vector<Tensor> actual = TRY(
+      within(path, run_artifact(engine, artifact, graph, inputs, !arguments.input_shapes.empty())));
   const Executor executor = [&](const Graph& part, std::span<const Tensor> part_inputs) {
     return run_once(engine, Model{part}, part_inputs);
   };
-  report.validation = TRY(within(
-      arguments.model, validate(graph, inputs, actual, executor,
-                                {arguments.tolerance, arguments.engine.reference.progress})));
-  if (report.validation.culprit && !arguments.reproducer_dir.empty()) {
-    TRY(save_reproducer(model.graph, *report.validation.culprit, arguments));
+  const ValidationOptions options{arguments.tolerance, arguments.engine.reference.progress,
+                                  Artifact{&artifact.graph, arguments.engine.passes.skip}};
+  report.validation =
+      TRY(within(arguments.model, validate(graph, inputs, actual, executor, options)));
+  report.wants_reproducer = !arguments.reproducer_dir.empty();
+  const std::optional<Culprit>& culprit = report.validation.culprit;
+  if (report.wants_reproducer && culprit && culprit->reproducer) {
+    TRY(save_reproducer(model.graph, *culprit, arguments));
     report.reproducer_dir = arguments.reproducer_dir;
   }
   return report;

@@ -43,6 +43,8 @@ Json comparison_json(const Comparison& comparison) {
   json["bit_exact"] = comparison.identical;
   json["mismatches"] = comparison.mismatches;
   json["max_error"] = element(comparison.max_error, dtype);
+  json["unbounded"] = comparison.unbounded;
+  json["constant"] = comparison.constant ? element(*comparison.constant, dtype) : Json();
   json["first_mismatch"] = nullptr;
   if (const auto& first = comparison.first) {
     json["first_mismatch"] = {{"index", first->index},

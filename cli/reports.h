@@ -41,6 +41,7 @@ struct ValidateReport {
   std::optional<uint64_t> seed;  // If the inputs were random.
   std::vector<PortReport> inputs;
   Validation validation;
+  bool wants_reproducer = false;
   std::string reproducer_dir;  // If one was saved.
 };
 

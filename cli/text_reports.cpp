@@ -75,6 +75,11 @@ std::string as_text(const ValidateReport& report) {
   for (size_t i = 0; const Comparison& output : validation.outputs) {
     text += fmt::format("output {} {}: {}, {}\n", i++, quote(output.name), output.type,
                         summary(output));
+    if (output.constant) {
+      text +=
+          fmt::format("  warning: every element of the reference's is {}, so this shows little\n",
+                      *output.constant);
+    }
   }
   if (const auto& culprit = validation.culprit) {
     text += fmt::format("first operator to differ: {}\n  {}\n", culprit->name,
@@ -83,9 +88,17 @@ std::string as_text(const ValidateReport& report) {
   if (!validation.explanation.empty()) text += validation.explanation + "\n";
   if (!report.reproducer_dir.empty()) {
     text += fmt::format("reproducer saved in {}\n", printable(report.reproducer_dir));
+  } else if (report.wants_reproducer) {
+    text += "no reproducer was saved\n";
   }
   if (!validation.passed) return text + "FAILED: the outputs differ from the reference's\n";
-  return text + (is_bit_exact(validation) ? "passed: bit-exact\n" : "passed: within tolerance\n");
+  text += is_bit_exact(validation) ? "passed: bit-exact" : "passed: within tolerance";
+  const auto is_constant = [](const Comparison& output) { return output.constant.has_value(); };
+  if (std::ranges::any_of(validation.outputs, &Comparison::unbounded)) {
+    text += " where there is a bound";
+  }
+  if (std::ranges::any_of(validation.outputs, is_constant)) text += ", but an output is constant";
+  return text + "\n";
 }
 
 std::string as_text(const BenchReport& report) {

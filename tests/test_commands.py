@@ -162,6 +162,27 @@ def test_validate_finds_an_artifact_of_other_weights(tmp_path):
     assert len(first["index"]) == 4
     assert first["expected"] != first["actual"]
     assert result["explanation"]
+    assert result["culprit"]["operator"].startswith("CONV2D")
+    text = tosac("validate", UPSCALER, other, "--save-reproducer", tmp_path / "d", status=1).stdout
+    assert "no reproducer was saved" in text
+    assert not (tmp_path / "d").exists()
+
+
+def test_validate_warns_of_a_constant_output(tmp_path):
+    model = one_operator_model(tmp_path / "model.tosa", "ABS", "FP32", [2])
+    [x] = save_all(tmp_path, [np.float32([np.nan, np.nan])])
+    arguments = ["validate", model, "--input", x, "--backend", "reference"]
+    assert report(*arguments)["outputs"][0]["constant"] == "nan"
+    assert tosac(*arguments).stdout.endswith("but an output is constant\n")
+
+
+@pytest.mark.parametrize(("dtype", "shape"), [("FP16", [9]), ("FP32", [8])])
+def test_validate_refuses_an_artifact_of_other_inputs(tmp_path, dtype, shape):
+    model = one_operator_model(tmp_path / "model.tosa", "ABS", "FP32", [9])
+    other = one_operator_model(tmp_path / "other.tosa", "ABS", dtype, shape)
+    vgf = convert(other, tmp_path / "other.vgf")
+    error = tosac("validate", model, vgf, "--backend", "reference", status=3).stderr
+    assert f"differs from the model's: it is {dtype.lower()}{shape}, not fp32[9]" in error
 
 
 def test_validate_tolerance(tmp_path):

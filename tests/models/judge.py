@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tests.conformance.case import BUILD, arm_package
 
-# As a share of an output's largest magnitude, like the default of `tosac validate` for fp32.
+# As a share of an output's largest magnitude.
 FLOAT_TOLERANCE = 1e-3
 _MISMATCH = 1
 
