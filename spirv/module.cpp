@@ -210,10 +210,13 @@ class Parser {
   }
 
   // A constituent is evaluated before the composites that use it, so nesting needs no recursion.
-  Result<Bytes> constituent(uint32_t id, const TensorType& whole) {
+  // Arm's converter also replicates a scalar straight into a tensor of any rank.
+  Result<Bytes> constituent(uint32_t id, const TensorType& whole, bool replicated) {
     const auto found = module_.constants.find(id);
     const Shape row(whole.shape.begin() + std::min(1, whole.rank()), whole.shape.end());
-    if (found == module_.constants.end() || found->second.type != TensorType{whole.dtype, row}) {
+    if (found == module_.constants.end() ||
+        (found->second.type != TensorType{whole.dtype, row} &&
+         !(replicated && found->second.type == TensorType{whole.dtype}))) {
       return malformed("%{} is not a constant that can be part of {}", id, whole);
     }
     return found->second.data.view();
@@ -230,11 +233,13 @@ class Parser {
       const size_t rows = type.shape.empty() ? 1 : type.shape[0];
       const size_t count = op == OpConstantComposite ? rows : 1;
       if (values.size() != count) return malformed("{} has {} constituents", type, values.size());
-      for (size_t i = 0; i < count; ++i) {
-        const Bytes row = TRY(constituent(values[i], type));
-        std::ranges::copy(row, &bytes[i * row.size()]);
+      size_t done = 0;
+      for (const uint32_t value : values) {
+        const Bytes part = TRY(constituent(value, type, op != OpConstantComposite));
+        std::ranges::copy(part, &bytes[done]);
+        done += part.size();
       }
-      for (size_t done = bytes.size() / rows * count; done < bytes.size(); done *= 2) {
+      for (; done < bytes.size(); done *= 2) {
         std::memcpy(&bytes[done], bytes.data(), std::min(done, bytes.size() - done));
       }
     } else if (op != OpConstantNull) {

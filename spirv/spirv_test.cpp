@@ -106,6 +106,8 @@ TEST(SpirvEncoder, RefusesWhatSpirvCannotSay) {
 TEST(SpirvDecoder, ReadsEveryFormOfInlineConstant) {
   EXPECT_EQ(decoded("%c = OpConstantNull %square", kAddConstant),
             graph_text("%y = add(%x, int32[2,2]{0})"));
+  EXPECT_EQ(decoded("%c = OpConstantCompositeReplicateEXT %square %n2", kAddConstant),
+            graph_text("%y = add(%x, int32[2,2]{2})"));
   EXPECT_EQ(decoded(R"(%s = OpSpecConstant %int 4294967295
                        %r = OpConstantComposite %row %s %n2
                        %c = OpConstantCompositeReplicateEXT %square %r)",
@@ -143,7 +145,8 @@ TEST(SpirvDecoder, NamesWhatIsWrong) {
       {"", kAddConstant, "is not a value"},
       {"", "%y = OpExtInst %square %tosa ABS %y", "is not a value"},
       {"", "%y = OpIAdd %square %x %x", "cannot hold opcode 128"},
-      {"", "%y = OpExtInst %row %tosa ABS %x", "ABS: output is declared [2]"},
+      {"", "%y = OpExtInst %row %tosa ABS %x", ": output is declared [2]"},
+      {"", "%y = OpExtInst %square %tosa REVERSE %x %x", "REVERSE at SPIR-V %"},
       {"", "%y = OpExtInst %square %tosa REVERSE %x %x", "axis is int32[2,2], but must be"},
       {R"(%glsl = OpExtInstImport "GLSL.std.450")", "%y = OpExtInst %square %glsl SAbs %x",
        "instruction set 'GLSL.std.450'"}};
