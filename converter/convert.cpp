@@ -6,7 +6,10 @@ namespace tosac {
 
 Result<std::vector<uint8_t>> convert_to_vgf(Graph graph, const ConvertOptions& options) {
   TRY(legalise(graph, options.passes));
-  TRY(optimise(graph, options.passes));
+  // A VGF may be run at another size later.
+  PassOptions passes = options.passes;
+  passes.skip.emplace_back("use-known-sizes");
+  TRY(optimise(graph, passes));
   return vgf::write(TRY(make_container(graph)));
 }
 

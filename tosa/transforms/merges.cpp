@@ -13,15 +13,6 @@
 namespace tosac {
 namespace {
 
-// Whether it moves only axes of size 1, and so leaves the elements in order.
-bool is_reshape_in_effect(const NodeView& transpose) {
-  const Shape& shape = transpose.input_type().shape;
-  std::vector<int64_t> perms = transpose.integers(Arg::Perms);
-  std::erase_if(perms, [&](int64_t axis) { return shape[axis] == 1; });
-  return is_static(shape) && is_static(transpose.result_type().shape) &&
-         std::ranges::is_sorted(perms);
-}
-
 // Whether a padded element adds nothing to a sum, as the convolution's own padding does.
 bool pads_with_zero(const NodeView& pad, const NodeView& conv) {
   if (!pad.is_constant(Arg::PadConst) || !conv.is_constant(Arg::InputZp)) return false;
@@ -93,9 +84,6 @@ bool can_cast(DType from, DType to) {
 
 bool merge_reshapes(Graph& graph) {
   return Rewriter::run(graph, [](Rewriter& r, const NodeView& node) {
-    if (node.op() == Op::Transpose && is_reshape_in_effect(node)) {
-      r.become(Op::Reshape, {node.input(), r.constant(shape_tensor(node.result_type().shape))});
-    }
     if (node.op() != Op::Reshape) return;
     if (const auto inner = r.producer(node.input(), Op::Reshape))
       r.set(Arg::Input1, inner->input());

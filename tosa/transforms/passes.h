@@ -16,6 +16,8 @@ bool fold_constants(Graph& graph);
 bool merge_duplicates(Graph& graph);
 bool merge_transposes(Graph& graph);
 bool sink_transposes(Graph& graph);
+// The only pass after which the graph cannot be inferred again at another size.
+bool use_known_sizes(Graph& graph);
 bool merge_reshapes(Graph& graph);
 bool merge_pads(Graph& graph);
 bool merge_clamps(Graph& graph);

@@ -34,7 +34,7 @@ void expect_rewrites(bool (*pass)(Graph&), std::initializer_list<Case> cases) {
 
 // clang-format off
 TEST(Passes, RemoveNoOps) {
-  expect_rewrites(remove_no_ops, {
+  expect_rewrites([](Graph& graph) { return remove_no_ops(graph) + use_known_sizes(graph) > 0; }, {
       {"%x: int8[1,?]",
        "%a = identity(%x)  %b = reshape(%a, [1,-1])  %c = pad(%b, [0,0,0,0], 1)  %d = tile(%c, [1,1])"
        "%e = reverse(%d)  %f = reduce_max(%e)  %g = concat(%f)  %h = transpose(%g) perms=[0,1]  return %h",
@@ -74,7 +74,7 @@ TEST(Passes, MergeDuplicates) {
 }
 
 TEST(Passes, MergeReshapesAndTransposes) {
-  expect_rewrites(merge_reshapes, {
+  expect_rewrites([](Graph& graph) { return use_known_sizes(graph) + merge_reshapes(graph) > 0; }, {
       {"%x: int8[?]", "%a = reshape(%x, [2,-1])  %b = reshape(%a, [-1,2])  return %a, %b",
        "%a = reshape(%x, [2,-1])  %b = reshape(%x, [-1,2])  return %a, %b"},
       {"%x: int8[6]", "%a = reshape(%x, [2,1,3])  %b = transpose(%a) perms=[1,0,2]  return %b",

@@ -32,7 +32,7 @@ constexpr Pass kLegalisations[] = {
 };
 
 // Sinking counts uses, so it follows dead code removal. It also has to see a TRANSPOSE before
-// merge-reshapes turns that into a RESHAPE.
+// use-known-sizes turns that into a RESHAPE.
 constexpr Pass kOptimisations[] = {
     {"remove-no-ops", everywhere<remove_no_ops>},
     {"fold-constants", everywhere<fold_constants>},
@@ -43,6 +43,7 @@ constexpr Pass kOptimisations[] = {
     {"merge-casts", everywhere<merge_casts>},
     {"remove-dead-code", everywhere<remove_dead_code>},
     {"sink-transposes", everywhere<sink_transposes>},
+    {"use-known-sizes", everywhere<use_known_sizes>},
     {"merge-reshapes", everywhere<merge_reshapes>},
 };
 
