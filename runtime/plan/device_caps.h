@@ -20,6 +20,7 @@ struct DeviceCaps {
   int64_t max_allocation_bytes = int64_t{1} << 30;
   int64_t buffer_offset_alignment = 256;
   int64_t max_shared_memory_bytes = 16384;
+  int64_t max_loop_trips = INT64_MAX;  // Over all the loops of one invocation.
 };
 
 }  // namespace tosac::plan

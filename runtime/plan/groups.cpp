@@ -8,8 +8,10 @@
 namespace tosac::plan {
 namespace {
 
-// Bounds the size of a shader, which repeats these nodes for every element of its tile.
+// Bounds the size of a shader, which repeats these nodes for every element of its tile. A float
+// function, being a whole series, counts as several.
 constexpr size_t kMaxNodes = 24;
+constexpr size_t kFunctionCost = 8;
 constexpr size_t kMaxFusedConcatInputs = 4;
 
 // How a kernel reads a value, from the cheapest to fuse to the dearest.
@@ -27,6 +29,12 @@ struct Use {
 
 bool is_anchor(Op op) {
   return info(op).fusion == Fusion::Contraction || info(op).fusion == Fusion::Reduction;
+}
+
+size_t cost(Op op) {
+  constexpr Op kFunctions[] = {Op::Exp, Op::Log, Op::Pow,     Op::Sin,
+                               Op::Cos, Op::Erf, Op::Sigmoid, Op::Tanh};
+  return std::ranges::contains(kFunctions, op) ? kFunctionCost : 1;
 }
 
 // Whether evaluating the node again costs only index arithmetic.
@@ -89,6 +97,7 @@ class Grouper {
         uses = {{groups_.size(), Access::Aligned}};
         groups_.push_back({.result = node.result()});
         loads_.push_back(1);
+        costs_.push_back(0);
       }
       for (const Use& use : uses) join(NodeId(i), use, uses.size() > 1);
     }
@@ -129,7 +138,7 @@ class Grouper {
 
   [[nodiscard]] bool fuses(const NodeView& node, const std::vector<Use>& uses) {
     const auto has_room = [&](const Use& use) {
-      return groups_[use.group].nodes.size() < kMaxNodes &&
+      return costs_[use.group] + cost(node.op()) <= kMaxNodes &&
              loads_[use.group] + added_loads(node) <= max_loads_;
     };
     if (!std::ranges::all_of(uses, has_room)) return false;
@@ -163,6 +172,7 @@ class Grouper {
     if (group.nodes.empty() || group.nodes.back() != id) {
       group.nodes.push_back(id);
       loads_[use.group] += added_loads(node);
+      costs_[use.group] += cost(node.op());
     }
     const Access least = shared && is_free_view(node) ? Access::Repeated : Access::Aligned;
     for (size_t input = 0; input < node.inputs().size(); ++input) {
@@ -182,6 +192,7 @@ class Grouper {
   std::vector<std::vector<Use>> uses_;
   std::vector<Chain> chains_;
   std::vector<Group> groups_;
+  std::vector<size_t> costs_;
   std::vector<int> loads_;  // Per group: at most this many tensors are read.
 };
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 
+#include "base/sizes.h"
 #include "runtime/plan/lowering.h"
 
 namespace tosac::plan {
@@ -115,18 +116,19 @@ Expr lower_max_pool(Kernel& kernel, const NodeView& node, const Coord& at) {
                      node.result_type().dtype);
 }
 
-// The different numbers of taps that windows have inside the input, and which one `output` has.
-std::pair<std::vector<int64_t>, Index> tap_counts(Kernel& kernel, const PoolAxis& axis,
-                                                  const Index& output) {
+// How many taps each window has inside the input, with the whole windows in the middle listed once,
+// and the place of `output` in that list.
+std::pair<std::vector<int64_t>, Index> tap_counts(const PoolAxis& axis, const Index& output) {
+  const int64_t last = axis.outputs - 1;
+  const int64_t first_whole = std::min(ceil_div(axis.pad, axis.stride), last);
+  const int64_t last_whole =
+      std::clamp(floor_div(axis.size + axis.pad - axis.kernel, axis.stride), first_whole, last);
   std::vector<int64_t> counts;
-  std::vector<int64_t> choices(axis.outputs);
-  for (int64_t i = 0; i < axis.outputs; ++i) {
-    const int64_t first = i * axis.stride - axis.pad;
-    const int64_t count = std::min(first + axis.kernel, axis.size) - std::max<int64_t>(first, 0);
-    if (counts.empty() || counts.back() != count) counts.push_back(count);
-    choices[i] = std::ssize(counts) - 1;
+  for (int64_t i = 0; i <= last; i = (i == first_whole ? last_whole : i) + 1) {
+    const int64_t start = i * axis.stride - axis.pad;
+    counts.push_back(std::min(start + axis.kernel, axis.size) - std::max<int64_t>(start, 0));
   }
-  return {counts, Index(kernel.lookup(choices, output))};
+  return {counts, clamp(output, 0, first_whole) + clamp(output, last_whole, last) - last_whole};
 }
 
 Expr lower_avg_pool(Kernel& kernel, const NodeView& node, const Coord& at) {
@@ -146,8 +148,8 @@ Expr lower_avg_pool(Kernel& kernel, const NodeView& node, const Coord& at) {
   const Expr sum = fold(b, y.kernel, x.kernel, {zero}, step)[0];
 
   // The divisor's fixed-point reciprocal needs a 64-bit division, so it comes from a table.
-  const auto [heights, row] = tap_counts(kernel, y, at[1]);
-  const auto [widths, column] = tap_counts(kernel, x, at[2]);
+  const auto [heights, row] = tap_counts(y, at[1]);
+  const auto [widths, column] = tap_counts(x, at[2]);
   std::vector<int64_t> counts;
   std::vector<int64_t> multipliers;
   std::vector<int64_t> shifts;

@@ -1,9 +1,19 @@
 // Operators that find their elements through a map of coordinates.
 
+#include <numeric>
+
 #include "runtime/plan/lowering.h"
 
 namespace tosac::plan {
 namespace {
+
+// Far outside its axis, a coordinate could make the offsets of the elements inside it wrap. Runs of
+// neighbours are clamped together, so that they still share their loads.
+Index confine(const Index& coordinate, int64_t size) {
+  int64_t run = std::gcd(size, kBufferGranule);
+  while (!coordinate.steps_by(run)) run /= 2;
+  return clamp(coordinate / run, 0, size / run - 1) * run + coordinate % run;
+}
 
 Expr lower_concat(Kernel& kernel, const NodeView& node, const Coord& at) {
   const int64_t axis = node.integer(Arg::Axis);
@@ -14,7 +24,7 @@ Expr lower_concat(Kernel& kernel, const NodeView& node, const Coord& at) {
     end += node.graph().type(input).shape[axis];
     if (at[axis].range().high < begin || at[axis].range().low >= end) continue;
     Coord source = at;
-    source[axis] = at[axis] - begin;
+    source[axis] = confine(at[axis] - begin, end - begin);
     const Expr part = kernel.value(input, source);
     element = element ? select(below(kernel.builder(), at[axis], begin), *element, part) : part;
   }
@@ -27,7 +37,9 @@ Expr lower_pad(Kernel& kernel, const NodeView& node, Coord at) {
   for (size_t axis = 0; axis < at.size(); ++axis) {
     if (padding[2 * axis] == 0 && padding[2 * axis + 1] == 0) continue;
     at[axis] = at[axis] - padding[2 * axis];
-    is_inside = both(is_inside, inside(kernel.builder(), at[axis], node.input_type().shape[axis]));
+    const int64_t size = node.input_type().shape[axis];
+    is_inside = both(is_inside, inside(kernel.builder(), at[axis], size));
+    at[axis] = confine(at[axis], size);
   }
   return select(is_inside, kernel.value(node.input(), at),
                 kernel.scalar(node.operand(Arg::PadConst)));

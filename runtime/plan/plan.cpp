@@ -98,7 +98,15 @@ class Planner {
     return {};
   }
 
-  Binding add_constants(const std::vector<uint8_t>& bytes) {
+  // Equal contents are stored once, as an unrolled loop repeats its weights.
+  Binding add_constants(Bytes bytes) {
+    const size_t hash = std::hash<std::string_view>()(text_of(bytes));
+    for (auto [same, end] = constants_by_hash_.equal_range(hash); same != end; ++same) {
+      const Binding& known = same->second;
+      const Bytes buffer = plan_.constants[known.buffer];
+      if (std::ranges::equal(buffer.subspan(known.offset_bytes, known.size_bytes), bytes))
+        return known;
+    }
     if (plan_.constants.empty() ||
         std::ssize(plan_.constants.back()) + std::ssize(bytes) > caps_.max_allocation_bytes) {
       plan_.constants.emplace_back();
@@ -108,6 +116,7 @@ class Planner {
                              std::ssize(bytes)};
     buffer.insert(buffer.end(), bytes.begin(), bytes.end());
     buffer.resize(round_up(std::ssize(buffer), alignment_));
+    constants_by_hash_.emplace(hash, binding);
     return binding;
   }
 
@@ -139,6 +148,12 @@ class Planner {
       return unsupported("its kernel needs {} storage buffers, but the device allows {}",
                          kernel.windows().size(), caps_.max_storage_buffers);
     }
+    const int64_t trips = b.trips(Stage::Enter) * (b.trips(Stage::Step) + 1);
+    if (trips >= caps_.max_loop_trips) {
+      return unsupported(
+          "its kernel loops {} times, but this driver stops after {}; use Mesa 26.2 or later",
+          trips, caps_.max_loop_trips);
+    }
     for (const Window& window : kernel.windows()) {
       const auto [begin, past] = bound_bytes(kernel, window);
       if (past - begin <= caps_.max_buffer_range_bytes) continue;
@@ -158,11 +173,14 @@ class Planner {
     std::vector<int64_t> starts;
     for (const Window& window : kernel.windows()) {
       const auto [begin, past] = bound_bytes(kernel, window);
-      Binding binding =
-          window.storage.valid() ? homes_[window.storage.index] : add_constants(kernel.constants());
-      binding.offset_bytes += begin;
-      binding.size_bytes = past - begin;
-      dispatch.bindings.push_back(binding);
+      if (window.storage.valid()) {
+        const Binding& home = homes_[window.storage.index];
+        dispatch.bindings.push_back(
+            {home.memory, home.buffer, home.offset_bytes + begin, past - begin});
+      } else {
+        dispatch.bindings.push_back(
+            add_constants(Bytes(kernel.constants()).subspan(begin, past - begin)));
+      }
       starts.push_back(begin);
     }
     const int64_t rows = ceil_div(launch.workgroups, caps_.max_workgroup_count);
@@ -186,6 +204,7 @@ class Planner {
   std::vector<int> waves_;
   std::vector<Binding> homes_;  // Per storage.
   std::unordered_map<std::string, size_t> shader_indices_;
+  std::unordered_multimap<size_t, Binding> constants_by_hash_;
   Plan plan_;
 };
 
@@ -197,6 +216,7 @@ Result<Plan> make_plan(const Graph& graph, const DeviceCaps& device, const Optio
     caps.max_storage_buffers = kMaxAddresses;
     caps.max_buffer_range_bytes = caps.max_allocation_bytes;
   }
+  caps.max_buffer_range_bytes = std::min(caps.max_buffer_range_bytes, caps.max_allocation_bytes);
   if (!is_static(graph)) return unsupported("kernels need every dimension to be known");
   const Graph simple = TRY(decompose(graph, caps));
   return Planner(simple, caps, assign_tasks(simple, caps, options)).run();

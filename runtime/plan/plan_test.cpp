@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "tosa/testing/parser.h"
+#include "tosa/verifier.h"
 
 namespace tosac::plan {
 namespace {
@@ -71,6 +72,31 @@ TEST(Plan, EqualLayersShareAShader) {
       %b = conv2d(%a, fp32[4,1,1,4]{random 2}, 0, 0, 0)
       return %b })");
   EXPECT_EQ(make_plan(graph, kGpu)->shaders.size(), 1U);
+}
+
+TEST(Plan, ARepeatedLayerStoresItsWeightsOnce) {
+  const Graph graph = parse(R"(graph(%x: fp32[1,1,16]) {
+      %w = fp32[1,16,16]{random 1}
+      %a = matmul(%x, %w, 0, 0)
+      %b = matmul(%a, %w, 0, 0)
+      return %b })");
+  EXPECT_EQ(make_plan(graph, kGpu)->constants.at(0).size(), 16U * 16 * 4);
+}
+
+TEST(Plan, ALoopThatTheDriverWouldCutShortIsRefused) {
+  const Graph graph = parse("graph(%x: int32[70000]) { %y = reduce_sum(%x) return %y }");
+  EXPECT_EQ(make_plan(graph, {.max_loop_trips = 65535}).error().code, Code::Unsupported);
+}
+
+TEST(Plan, ALongChainIsManyDispatchesOfOneShader) {
+  Graph graph;
+  ValueId value = graph.add_input({DType::Int8, {4}}, "x");
+  for (int i = 0; i < 100'000; ++i)
+    value = append_node(graph, Op::BitwiseNot, {value}, DType::Int8)->front();
+  graph.outputs.push_back({"y", value});
+  const Plan plan = make_plan(graph, kGpu).value();
+  EXPECT_GT(plan.dispatches.size(), 1000U);
+  EXPECT_LE(plan.shaders.size(), 2U);  // The first kernel takes what is left over.
 }
 
 TEST(Plan, NamesFromTheModelNeverReachAShader) {

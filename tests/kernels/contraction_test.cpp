@@ -33,8 +33,8 @@ constexpr std::string_view kInt8Layers[] = {
     R"(graph(%x: int8[1,3,5,32]) {
       %y = conv2d(%x, int8[6,2,1,32]{random 1}, 0, 3, -2) pad=[1,0,0,0]  return %y })",
     // One position: lanes take channels instead.
-    R"(graph(%x: int8[1,1,1,70]) {
-      %y = conv2d(%x, int8[37,1,1,70]{random 1}, int32[37]{random 2 -9 9}, 1, -128)  return %y })",
+    R"(graph(%x: int8[1,1,1,1001]) {
+      %y = conv2d(%x, int8[1001,1,1,1001]{random 1}, int32[1001]{random 2 -9 9}, 1, -128)  return %y })",
     R"(graph(%x: int8[1,3,4,5,2]) {
       %y = conv3d(%x, int8[5,2,3,2,2]{random 1}, 4, -7, 2) pad=[1,0,1,1,0,1] stride=[2,1,1]
       return %y })",
@@ -111,6 +111,16 @@ TEST(Contraction, SumsPastTheReachOfFloatStayExact) {
       %y = conv2d(%high, int8[4,1,1,4096]{random 1 120 127}, 0, 0, 0)
       return %y })",
                            {.arithmetic = plan::Arithmetic::Float});
+}
+
+TEST(Contraction, Fp16SumsLoseNothingUnderEitherAccumulator) {
+  // Adding 1 at a time in fp16 would stop at 2,048.
+  const Tensor ones = parse_tensor("fp16[1,1,1,4096]{1}");
+  const Graph graph = parse(R"(graph(%x: fp16[1,1,1,4096]) {
+      %narrow = conv2d(%x, fp16[1,1,1,4096]{1}, 0, 0, 0) acc_type=fp16
+      %wide = conv2d(%x, fp16[1,1,1,4096]{1}, 0, 0, 0) acc_type=fp32
+      return %narrow, %wide })");
+  EXPECT_EQ(run_kernels(graph, {&ones, 1}), std::vector(2, parse_tensor("fp16[1,1,1,1]{4096}")));
 }
 
 TEST(Contraction, WideAndFloatTypes) {

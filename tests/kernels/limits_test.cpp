@@ -63,6 +63,22 @@ TEST(Limits, LongLoops) {
       return %mean, %sum, %best, %dot })");
 }
 
+TEST(Limits, CoordinatesFarOutsideAStridedView) {
+  expect_matches_reference(R"(graph(%x: int8[2,100001], %z: int8[60000,3]) {
+      %s = slice(%x, [0,0], [2,3])
+      %padded = pad(%s, [60000,0,0,0], 7)
+      %joined = concat(%z, %s) axis=0
+      return %padded, %joined })");
+}
+
+TEST(Limits, TheLargestKernelStridePadAndScaleOfLevel8k) {
+  expect_matches_reference(R"(graph(%x: int8[1,1,8193,1], %s: int8[1,2,2,1]) {
+      %c = conv2d(%x, int8[1,1,8192,1]{random 1}, 0, 5, 0) pad=[0,0,8192,8191] stride=[1,8192]
+      %p = avg_pool2d(%x, 0, 0) kernel=[1,8192] pad=[0,0,8191,0] stride=[1,8192]
+      %r: int32 = resize(%s, [256,1,256,1], [0,0], [0,0]) mode=bilinear
+      return %c, %p, %r })");
+}
+
 TEST(Limits, WildIndicesStayInsideTheirTensors) {
   const Graph graph = parse(R"(graph(%i: int32[1,3]) {
       %v = int8[1,2,1]{5,6}

@@ -98,6 +98,21 @@ TEST(Elementwise, ErfOfTheSmallestNormalNumber) {
   EXPECT_FLOAT_EQ(run_kernels(graph, {&input, 1}).at(0).real(0), std::erf(input.real(0)));
 }
 
+TEST(Elementwise, SubnormalsMoveExactlyAndMayFlushInArithmetic) {
+  const Tensor input = parse_tensor("fp32[2]{1e-40,-1e-45}");
+  const Graph graph = parse(R"(graph(%x: fp32[2]) {
+      %moved = reverse(%x)  %sum = add(%x, %x)  return %moved, %sum })");
+  const std::vector<Tensor> outputs = run_kernels(graph, {&input, 1});
+  EXPECT_EQ(outputs.at(0), parse_tensor("fp32[2]{-1e-45,1e-40}"));
+  EXPECT_TRUE(outputs.at(1).real(0) == 0 || outputs.at(1).real(0) == 2 * input.real(0));
+}
+
+TEST(Elementwise, AnyByteButZeroIsTrue) {
+  const Tensor input = parse_tensor("bool[4]{0,1,-1,2}");
+  const Graph graph = parse("graph(%x: bool[4]) { %y = logical_not(%x) return %y }");
+  EXPECT_EQ(run_kernels(graph, {&input, 1}).at(0), parse_tensor("bool[4]{1,0,0,0}"));
+}
+
 TEST(Cast, NarrowFloatsRoundToNearestEven) {
   for (const DType type : {DType::Fp16, DType::Bf16, DType::Fp8E4M3, DType::Fp8E5M2}) {
     // Each value of the type, the midpoint after it, and both neighbours of that midpoint.
