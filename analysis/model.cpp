@@ -97,6 +97,34 @@ Failure not_a_model(Bytes file) {
   return failure;
 }
 
+// Only the reference sees the data, but these REQUIREs fail for any.
+void warn_of_undefined_constants(Model& model) {
+  constexpr size_t kMaxWarnings = 5;
+  for (const Node& raw : model.graph.nodes) {
+    const NodeView node(model.graph, raw);
+    const auto require = [&](Arg arg, std::string_view rule, const auto& holds) {
+      if (!node.is_constant(arg) || model.warnings.size() >= kMaxWarnings) return;
+      const std::vector<int64_t> values = node.integers(arg);
+      const auto bad = std::ranges::find_if_not(values, holds);
+      if (bad == values.end()) return;
+      model.warnings.push_back(fmt::format("{}: the result is undefined: {} holds {}, but must {}",
+                                           node.describe(), arg, *bad, rule));
+    };
+    if (raw.op == Op::Rescale) {
+      require(Arg::Multiplier, "not be negative", [](int64_t value) { return value >= 0; });
+      require(Arg::Shift, "be from 2 to 62",
+              [](int64_t value) { return value >= 2 && value <= 62; });
+    } else if (raw.op == Op::Intdiv) {
+      require(Arg::Input2, "not be 0", [](int64_t value) { return value != 0; });
+    } else if (raw.op == Op::ArithmeticRightShift || raw.op == Op::LogicalLeftShift ||
+               raw.op == Op::LogicalRightShift) {
+      const int bits = info(node.input_type().dtype).bits;
+      require(Arg::Input2, fmt::format("be from 0 to {}", bits - 1),
+              [&](int64_t value) { return value >= 0 && value < bits; });
+    }
+  }
+}
+
 }  // namespace
 
 Result<Model> load_model(const SharedBytes& bytes) {
@@ -109,6 +137,7 @@ Result<Model> load_model(const SharedBytes& bytes) {
   } else {
     return not_a_model(bytes.view());
   }
+  warn_of_undefined_constants(model);
   // A file may leave dimensions unknown that follow from its inputs.
   const std::vector<Shape> shapes = input_shapes(model.graph);
   if (std::ranges::all_of(shapes, [](const Shape& shape) { return is_static(shape); })) {

@@ -153,6 +153,11 @@ def test_no_driver(out):
     assert "driver" in refusal(5, "devices", "--json", env=NO_DRIVER)
 
 
+def test_a_driver_with_no_device(out):
+    hide_all = {"VK_LOADER_VENDOR_ID_FILTER": "0x1"}
+    assert "no device" in run_error(5, UPSCALER, [PICTURE], out, env=hide_all)
+
+
 @pytest.mark.parametrize("selector", ["99", "abacus"])
 def test_no_such_device(selector, out):
     assert selector in run_error(5, UPSCALER, [PICTURE], out, "--device", selector)

@@ -217,6 +217,7 @@ def test_a_bad_picture_is_refused(upscaler, tmp_path, kind):
         ("in.png --backend=fast", {}, 2, "fast"),
         ("in.png --tile=3", {}, 2, "--tile"),
         ("in.png --side-by-side=out.png", {}, 2, "same file"),
+        ("in.png --side-by-side=./in.png", {}, 2, "overwrite the input"),
         ("in.png --model=in.png", {}, 3, "a PNG picture"),
         ("in.png --model=missing.tosa", {}, 3, "missing.tosa"),
         ("in.png --scales=in.png", {}, 3, '"scale"'),

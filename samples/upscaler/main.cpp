@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <optional>
 
 #include "codecs.h"
@@ -65,6 +66,12 @@ std::optional<Arguments> parse(int argc, char** argv) {
     throw Error(Exit::Usage, "--side-by-side and --output name the same file");
   }
   arguments.options.backend = std::ranges::find(backends, backend) - backends.begin();
+  for (const std::string& output : {arguments.output, arguments.side_by_side}) {
+    std::error_code absent;
+    if (arguments.input && std::filesystem::equivalent(*arguments.input, output, absent)) {
+      throw Error(Exit::Usage, "an output would overwrite the input");
+    }
+  }
   arguments.options.warm_up = !arguments.input && backend != "reference";
   return arguments;
 }
