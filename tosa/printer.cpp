@@ -56,6 +56,7 @@ class Printer {
 
   std::string run() && {
     std::vector<std::string> inputs;
+    inputs.reserve(graph_.inputs.size());
     for (const Port& input : graph_.inputs) inputs.push_back(define(input.value));
     std::string text = fmt::format("graph({}) {{\n", fmt::join(inputs, ", "));
     const auto add_line = [&](const std::string& line) {
@@ -68,6 +69,7 @@ class Printer {
     }
     for (const Node& node : graph_.nodes) add_line(node_text({graph_, node}));
     std::vector<std::string> outputs;
+    outputs.reserve(graph_.outputs.size());
     for (const Port& output : graph_.outputs) outputs.push_back(use(output.value));
     add_line(fmt::format("return {}", fmt::join(outputs, ", ")));
     return text + std::string(indent_, ' ') + "}";
