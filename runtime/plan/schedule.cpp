@@ -42,10 +42,10 @@ bool has_few_positions(const Contraction& form, const DeviceCaps& caps) {
 // lane loads weights of its own, packed ones take a quarter of the loads.
 Arithmetic choose_arithmetic(const Graph& graph, const Contraction& form, const DeviceCaps& caps,
                              const Options& options) {
+  if (options.arithmetic && is_exact(*options.arithmetic, graph, form)) return *options.arithmetic;
   const Arithmetic fastest =
       caps.is_cpu && !has_few_positions(form, caps) ? Arithmetic::Float : Arithmetic::Dot4;
-  for (const Arithmetic arithmetic :
-       {options.arithmetic.value_or(fastest), fastest, Arithmetic::Integer}) {
+  for (const Arithmetic arithmetic : {fastest, Arithmetic::Integer}) {
     if (is_exact(arithmetic, graph, form)) return arithmetic;
   }
   return Arithmetic::Float;

@@ -8,12 +8,6 @@
 namespace tosac::plan {
 namespace {
 
-Shape digits(int64_t number, const Shape& radices) {
-  Shape result(radices.size());
-  for (size_t i = radices.size(); i-- > 0; number /= radices[i]) result[i] = number % radices[i];
-  return result;
-}
-
 class Packer {
  public:
   Packer(const Graph& graph, const Contraction& form, const Schedule& schedule)
@@ -35,7 +29,7 @@ class Packer {
                                schedule_.tile_channels});
     bytes_.reserve(element_count(shape) * 4);
     for (int64_t block = 0; block < element_count(blocks); ++block)
-      pack_block(digits(block, blocks));
+      pack_block(coordinates(blocks, block));
     const TensorType type = {DType::Int32, {element_count(shape)}};
     return {shape, {type, SharedBytes(std::move(bytes_))}, std::move(corrections_)};
   }
@@ -44,8 +38,8 @@ class Packer {
   // The offset of a tap's first weight, unless this phase has no such tap.
   [[nodiscard]] std::optional<int64_t> tap_offset(const Shape& block, int64_t looped,
                                                   int64_t unrolled) const {
-    const Shape outer = digits(looped, tiling_.looped_taps);
-    const Shape inner = digits(unrolled, tiling_.unrolled_taps);
+    const Shape outer = coordinates(tiling_.looped_taps, looped);
+    const Shape inner = coordinates(tiling_.unrolled_taps, unrolled);
     int64_t offset = block.front() * form_.batch_stride;
     for (size_t i = 0; i < form_.axes.size(); ++i) {
       const Axis& axis = form_.axes[i];
