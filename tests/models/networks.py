@@ -95,9 +95,10 @@ def _gated_net() -> Network:
 
 
 def _transformer() -> Network:
-    tokens, width = 128, 256
+    """A block of the size of ViT-Small's."""
+    tokens, width = 197, 384
     block = nn.TransformerEncoderLayer(
-        width, nhead=4, dim_feedforward=4 * width, activation="gelu", batch_first=True
+        width, nhead=6, dim_feedforward=4 * width, activation="gelu", batch_first=True
     )
     return Network(block.eval(), torch.randn(4, tokens, width), torch.randn(1, tokens, width))
 
