@@ -66,6 +66,8 @@ class Engine {
 
   [[nodiscard]] Backend backend() const { return options_.backend; }  // Never Auto.
   [[nodiscard]] std::string device_name() const;
+  // Null with the reference.
+  [[nodiscard]] const runtime::Device* device() const { return device_ ? &*device_ : nullptr; }
 
   // The model's shapes must be known: see set_input_shapes().
   [[nodiscard]] Result<Execution> prepare(const Model& model) const;

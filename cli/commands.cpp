@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "analysis/macs.h"
 #include "analysis/random_inputs.h"
 #include "base/text.h"
 #include "cli/inputs.h"
@@ -132,19 +133,22 @@ Result<> save_reproducer(const Graph& graph, const Culprit& culprit, const Argum
 }
 
 // The median of each kernel's times.
-Result<std::vector<KernelReport>> profile_kernels(runtime::Runner& runner, int iterations) {
+Result<Profile> profile_kernels(const runtime::Device& device, runtime::Runner& runner,
+                                int iterations) {
   const std::vector<plan::Dispatch>& dispatches = runner.plan()->dispatches;
   std::vector<std::vector<double>> times(dispatches.size());
   for (int iteration = 0; iteration < iterations; ++iteration) {
     const std::vector<double> sample = TRY(runner.profile());
     for (size_t i = 0; i < times.size(); ++i) times[i].push_back(sample[i]);
   }
-  std::vector<KernelReport> kernels;
-  kernels.reserve(times.size());
+  Profile profile = {TRY(runtime::measure_limits(device))};
   for (size_t i = 0; const plan::Dispatch& dispatch : dispatches) {
-    kernels.push_back({median(times[i++]), dispatch.macs, dispatch.schedule, dispatch.operators});
+    const double ms = median(times[i++]);
+    profile.kernels.push_back({ms, dispatch.macs, runtime::bound_bytes(dispatch),
+                               runtime::share_of_limit(dispatch, ms, profile.limits),
+                               dispatch.schedule, dispatch.operators});
   }
-  return kernels;
+  return profile;
 }
 
 }  // namespace
@@ -233,12 +237,15 @@ Result<BenchReport> bench_command(const Arguments& arguments) {
     outputs = TRY(within(arguments.model, execution.run(inputs)));
     time = execution.last_run_ms();
   }
+  report.macs = count_macs(model.graph);
   report.median_ms = median(times);
   report.min_ms = std::ranges::min(times);
   if (runtime::Runner* runner = execution.runner()) {
     report.scratch_bytes = runner->scratch_bytes();
     report.dispatches = runner->dispatch_count();
-    if (arguments.profile) report.profile = TRY(profile_kernels(*runner, arguments.iterations));
+    if (arguments.profile) {
+      report.profile = TRY(profile_kernels(*engine.device(), *runner, arguments.iterations));
+    }
   }
   if (!arguments.output_dir.empty()) TRY(save_outputs(model.graph, outputs, arguments));
   return report;

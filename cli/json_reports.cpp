@@ -102,11 +102,18 @@ std::string as_json(const BenchReport& report) {
   json["load_ms"] = report.load_ms;
   json["scratch_bytes"] = report.scratch_bytes;
   json["dispatches"] = report.dispatches;
+  json["macs"] = report.macs;
   if (report.profile) {
+    const runtime::DeviceLimits& limits = report.profile->limits;
+    json["limits"] = {{"int8_gmacs", limits.int8_gmacs},
+                      {"fp32_gmacs", limits.fp32_gmacs},
+                      {"copy_gbytes", limits.copy_gbytes}};
     json["profile"] = Json::array();
-    for (const KernelReport& kernel : *report.profile) {
+    for (const KernelReport& kernel : report.profile->kernels) {
       json["profile"].push_back({{"ms", kernel.ms},
                                  {"macs", kernel.macs},
+                                 {"bytes", kernel.bytes},
+                                 {"share", kernel.share},
                                  {"schedule", kernel.schedule},
                                  {"operators", kernel.operators}});
     }

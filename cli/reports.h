@@ -7,6 +7,7 @@
 #include "analysis/execution.h"
 #include "analysis/validate.h"
 #include "runtime/device.h"
+#include "runtime/limits/device_limits.h"
 
 // What each command prints, as data, and its two forms.
 namespace tosac::cli {
@@ -48,8 +49,15 @@ struct ValidateReport {
 struct KernelReport {
   double ms = 0;
   int64_t macs = 0;
+  int64_t bytes = 0;
+  double share = 0;  // Of the device's limit.
   std::string schedule;
   std::vector<std::string> operators;
+};
+
+struct Profile {
+  runtime::DeviceLimits limits;
+  std::vector<KernelReport> kernels;
 };
 
 struct BenchReport {
@@ -60,7 +68,8 @@ struct BenchReport {
   double load_ms = 0;
   int64_t scratch_bytes = 0;
   size_t dispatches = 0;
-  std::optional<std::vector<KernelReport>> profile;
+  int64_t macs = 0;
+  std::optional<Profile> profile;
 };
 
 struct DevicesReport {

@@ -28,21 +28,29 @@ std::string port_lines(std::string_view role, const std::vector<PortReport>& por
   return text;
 }
 
-std::string profile_table(const std::vector<KernelReport>& kernels) {
+std::string profile_table(const Profile& profile) {
   double total_ms = 0;
+  double ms_at_limit = 0;
   size_t width = std::string_view("schedule").size();
-  for (const KernelReport& kernel : kernels) {
+  for (const KernelReport& kernel : profile.kernels) {
     total_ms += kernel.ms;
+    ms_at_limit += kernel.ms * kernel.share;
     width = std::max(width, kernel.schedule.size());
   }
-  std::string text = fmt::format("\n{:>9} {:>6} {:>8}  {:{}}  operators\n", "ms", "share", "GMAC/s",
-                                 "schedule", width);
-  for (const KernelReport& kernel : kernels) {
-    const bool has_rate = kernel.macs > 0 && kernel.ms > 0;
-    text += fmt::format("{:9.3f} {:5.1f}% {:>8}  {:{}}  {}\n", kernel.ms,
-                        total_ms > 0 ? 100 * kernel.ms / total_ms : 0,
-                        has_rate ? fmt::format("{:.1f}", kernel.macs / kernel.ms / 1e6) : "",
-                        kernel.schedule, width, fmt::join(kernel.operators, ", "));
+  const auto percent = [&](double ms) { return total_ms > 0 ? 100 * ms / total_ms : 0; };
+  std::string text = fmt::format(
+      "device limits: {:.1f} GMAC/s in int8, {:.1f} GMAC/s in fp32, {:.1f} GB/s copying\n"
+      "share of those limits: {:.1f}%\n\n{:>9} {:>6} {:>8} {:>7} {:>8}  {:{}}  operators\n",
+      profile.limits.int8_gmacs, profile.limits.fp32_gmacs, profile.limits.copy_gbytes,
+      percent(ms_at_limit), "ms", "time", "GMAC/s", "GB/s", "of limit", "schedule", width);
+  for (const KernelReport& kernel : profile.kernels) {
+    const auto rate = [&](int64_t count) {
+      return count > 0 && kernel.ms > 0 ? fmt::format("{:.1f}", count / kernel.ms / 1e6) : "";
+    };
+    text +=
+        fmt::format("{:9.3f} {:5.1f}% {:>8} {:>7} {:7.1f}%  {:{}}  {}\n", kernel.ms,
+                    percent(kernel.ms), rate(kernel.macs), rate(kernel.bytes), 100 * kernel.share,
+                    kernel.schedule, width, fmt::join(kernel.operators, ", "));
   }
   return text;
 }
@@ -106,9 +114,9 @@ std::string as_text(const BenchReport& report) {
          fmt::format(
              "median: {:.3f} ms of {} iterations, fastest {:.3f} ms\n"
              "load: {:.1f} ms from file to first result\n"
-             "scratch: {}\ndispatches: {}\n",
+             "scratch: {}\ndispatches: {}\nmultiply-adds: {}\n",
              report.median_ms, report.iterations, report.min_ms, report.load_ms,
-             size_text(report.scratch_bytes), report.dispatches) +
+             size_text(report.scratch_bytes), report.dispatches, report.macs) +
          (report.profile ? profile_table(*report.profile) : "");
 }
 

@@ -126,8 +126,17 @@ def test_bench_fields_and_profile():
     assert fused["scratch_bytes"] > 0
     assert fused["dispatches"] == len(fused["profile"])
     assert sum(kernel["macs"] for kernel in fused["profile"]) == 32 * 32 * 9 * (96 + 1024 + 96)
+    assert fused["macs"] == 32 * 32 * 9 * (96 + 1024 + 96)
+    limits = fused["limits"]
+    for kernel in fused["profile"]:
+        assert kernel["bytes"] > 0
+        at_limit = max(
+            kernel["macs"] / limits["int8_gmacs"], kernel["bytes"] / limits["copy_gbytes"]
+        )
+        assert kernel["share"] == pytest.approx(at_limit / 1e6 / kernel["ms"])
     unfused = report("bench", UPSCALER, "--iterations", 1, "--no-fuse", "--backend", "compute")
     assert unfused["dispatches"] > fused["dispatches"]
+    assert unfused["macs"] == fused["macs"]
     assert "CONV2D" in tosac("bench", UPSCALER, "--profile", "--backend", "compute").stdout
 
 
