@@ -19,5 +19,6 @@ if(TOSAC_BUILD_TESTS)
   target_compile_options(api_test PRIVATE -Wpedantic)
   tosac_warnings(api_test)
   add_test(NAME api_test
-           COMMAND api_test ${PROJECT_SOURCE_DIR}/samples/upscaler/models/upscaler_ptq.tosa)
+           COMMAND api_test ${PROJECT_SOURCE_DIR}/samples/upscaler/models/upscaler_ptq.tosa
+                   ${CMAKE_CURRENT_BINARY_DIR}/test-cache)
 endif()

@@ -1,4 +1,5 @@
-/* The API as a C99 program sees it. The argument is the sample upscaler's .tosa file. */
+/* The API as a C99 program sees it. It takes the upscaler's .tosa file and a cache folder. */
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,8 +47,8 @@ static tosac_model* through_vgf(const tosac_model* model) {
 }
 
 /* Destroys the model, to show that the runner does not need it. */
-static void run(tosac_model* model, tosac_backend backend, void* result) {
-  const tosac_runner_options options = {sizeof options, backend, NULL};
+static void run(tosac_model* model, tosac_backend backend, const char* cache_dir, void* result) {
+  const tosac_runner_options options = {sizeof options, backend, NULL, cache_dir};
   tosac_runner* runner = NULL;
   tosac_runner_info info = {sizeof info};
   unsigned char picture[kInputBytes];
@@ -65,14 +66,26 @@ static void run(tosac_model* model, tosac_backend backend, void* result) {
   tosac_runner_destroy(runner);
 }
 
-static void kernels_match_the_reference(const tosac_model* model) {
+static size_t empty_the_cache(const char* cache_dir) {
+  char pattern[4096];
+  glob_t found = {0};
+  snprintf(pattern, sizeof pattern, "%s/v1/*.entry", cache_dir);
+  glob(pattern, 0, NULL, &found);
+  const size_t count = found.gl_pathc;
+  for (size_t i = 0; i < count; ++i) EXPECT(remove(found.gl_pathv[i]) == 0);
+  globfree(&found);
+  return count;
+}
+
+static void kernels_match_the_reference(const tosac_model* model, const char* cache_dir) {
   unsigned char expected[kOutputBytes];
   unsigned char actual[kOutputBytes];
   tosac_model* sized = resized(model);
   memset(expected, 1, sizeof expected);
   memset(actual, 2, sizeof actual);
-  run(through_vgf(sized), TOSAC_BACKEND_COMPUTE, actual);
-  run(sized, TOSAC_BACKEND_REFERENCE, expected);
+  run(through_vgf(sized), TOSAC_BACKEND_COMPUTE, cache_dir, actual);
+  run(sized, TOSAC_BACKEND_REFERENCE, NULL, expected);
+  EXPECT(empty_the_cache(cache_dir) > 0);
   EXPECT(memcmp(actual, expected, kOutputBytes) == 0);
 }
 
@@ -126,6 +139,13 @@ static void structures_may_grow(const tosac_model* model) {
   options.later = 0;
   OK(tosac_runner_create(model, &options.known, &runner));
   tosac_runner_destroy(runner);
+  /* The first release's structure ends before this pointer, so it must not be followed. */
+  memset(&options.known.cache_dir, 1, sizeof options.known.cache_dir);
+  options.known.struct_size = offsetof(tosac_runner_options, cache_dir);
+  OK(tosac_runner_create(model, &options.known, &runner));
+  tosac_runner_destroy(runner);
+  options.known.struct_size = offsetof(tosac_runner_options, device);
+  FAILS(tosac_runner_create(model, &options.known, &runner), USAGE, "struct_size");
 }
 
 static void bad_runs_are_refused(const tosac_model* model) {
@@ -171,7 +191,7 @@ static void null_is_an_error(const tosac_model* model) {
 
 int main(int argc, char** argv) {
   tosac_model* model = NULL;
-  EXPECT(argc == 2);
+  EXPECT(argc == 3);
   EXPECT(strchr(tosac_version(), '.') != NULL && tosac_last_error()[0] == '\0');
   OK(tosac_model_load_file(argv[1], &model));
   ports_follow_the_input_shape(model);
@@ -179,7 +199,7 @@ int main(int argc, char** argv) {
   structures_may_grow(model);
   bad_runs_are_refused(model);
   null_is_an_error(model);
-  kernels_match_the_reference(model);
+  kernels_match_the_reference(model, argv[2]);
   tosac_model_destroy(model);
   return 0;
 }

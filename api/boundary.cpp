@@ -27,16 +27,16 @@ tosac_status status_of(Code code) {
     case Code::Unsupported: return TOSAC_ERROR_UNSUPPORTED;
     case Code::OutOfMemory: return TOSAC_ERROR_OUT_OF_MEMORY;
     case Code::Device: return TOSAC_ERROR_DEVICE;
-    case Code::Output: break;  // The API writes no files.
+    case Code::Output: break;  // The API reports no failure to write.
   }
   return TOSAC_ERROR_INTERNAL;
 }
 
-Result<size_t> checked_size(const void* theirs, size_t our_size, std::string_view name) {
+Result<size_t> checked_size(const void* theirs, size_t least_size, std::string_view name) {
   constexpr size_t kLargestPlausible = 4096;
   TRY(require(theirs, name));
   const size_t size = *static_cast<const size_t*>(theirs);
-  if (size < our_size || size > kLargestPlausible) {
+  if (size < least_size || size > kLargestPlausible) {
     return fail(Code::Usage, "{}->struct_size is {}, but must be the structure's size", name, size);
   }
   return size;
@@ -67,12 +67,14 @@ Result<> require(const void* pointer, std::string_view name) {
   return {};
 }
 
-Result<> read_sized(const void* theirs, void* ours, size_t our_size, std::string_view name) {
-  const Bytes all(static_cast<const uint8_t*>(theirs), TRY(checked_size(theirs, our_size, name)));
-  if (std::ranges::any_of(all.subspan(our_size), [](uint8_t byte) { return byte != 0; })) {
+Result<> read_sized(const void* theirs, void* ours, size_t our_size, size_t first_size,
+                    std::string_view name) {
+  const Bytes all(static_cast<const uint8_t*>(theirs), TRY(checked_size(theirs, first_size, name)));
+  const size_t known = std::min(our_size, all.size());
+  if (std::ranges::any_of(all.subspan(known), [](uint8_t byte) { return byte != 0; })) {
     return unsupported("{} sets a member that tosac {} does not have", name, TOSAC_VERSION);
   }
-  std::memcpy(ours, theirs, our_size);
+  std::memcpy(ours, theirs, known);
   return {};
 }
 

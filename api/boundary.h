@@ -38,9 +38,10 @@ Result<> clear(Handle** handle, std::string_view name) {
   return {};
 }
 
-// Both take a structure that starts with its size, which a later header may have made larger. When
-// one of ours grows, they must accept its earlier sizes too.
-Result<> read_sized(const void* theirs, void* ours, size_t our_size, std::string_view name);
+// Both take a structure that starts with its size, which a later header may have made larger. An
+// earlier header may have made it as small as `first_size`, and the rest of ours is then untouched.
+Result<> read_sized(const void* theirs, void* ours, size_t our_size, size_t first_size,
+                    std::string_view name);
 Result<> write_sized(void* theirs, const void* ours, size_t our_size, std::string_view name);
 
 }  // namespace tosac::api

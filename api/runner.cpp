@@ -22,12 +22,15 @@ constexpr Backend kBackends[] = {Backend::Auto, Backend::Compute, Backend::DataG
 
 Result<EngineOptions> read_options(const tosac_runner_options* given) {
   tosac_runner_options options = {};
-  if (given != nullptr) TRY(read_sized(given, &options, sizeof options, "options"));
+  constexpr size_t kFirstSize = offsetof(tosac_runner_options, cache_dir);
+  if (given != nullptr) TRY(read_sized(given, &options, sizeof options, kFirstSize, "options"));
   if (options.backend < 0 || options.backend >= std::ssize(kBackends)) {
     return fail(Code::Usage, "there is no back end {}", options.backend);
   }
-  return EngineOptions{.backend = kBackends[options.backend],
-                       .device = {.selector = options.device != nullptr ? options.device : ""}};
+  return EngineOptions{
+      .backend = kBackends[options.backend],
+      .device = {.selector = options.device != nullptr ? options.device : "",
+                 .cache_dir = options.cache_dir != nullptr ? options.cache_dir : ""}};
 }
 
 std::vector<TensorType> types_of(const Graph& graph, std::span<const Port> ports) {

@@ -9,25 +9,13 @@
 #include <list>
 #include <system_error>
 
+#include "base/descriptor.h"
+
 namespace tosac {
 namespace {
 
 // A stream has no size to check beforehand, and /dev/zero never ends.
 constexpr size_t kMaxStreamBytes = size_t{1} << 31;
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 Failure system_failure(Code code, std::string_view action) {
   return fail(code, "cannot {}: {}", action, std::generic_category().message(errno));
@@ -46,10 +34,10 @@ Result<SharedBytes> read_all(const std::string& path) {
       if (filled >= kMaxStreamBytes) return unsupported("the stream is longer than 2 GiB");
       bytes.resize(filled * 2);
     }
-    const ssize_t count = ::read(file.get(), bytes.data() + filled, bytes.size() - filled);
-    if (count < 0 && errno != EINTR) return system_failure(Code::Malformed, "read");
-    if (count > 0) filled += count;
-    if (count == 0) {
+    const int64_t count = file.read(std::span(bytes).subspan(filled));
+    if (count < 0) return system_failure(Code::Malformed, "read");
+    filled += count;
+    if (filled < bytes.size()) {
       bytes.resize(filled);
       return SharedBytes(std::move(bytes));
     }
@@ -57,12 +45,7 @@ Result<SharedBytes> read_all(const std::string& path) {
 }
 
 Result<> write_all(const Descriptor& file, Bytes contents) {
-  if (file.get() < 0) return system_failure(Code::Output, "write");
-  while (!contents.empty()) {
-    const ssize_t count = ::write(file.get(), contents.data(), contents.size());
-    if (count < 0 && errno != EINTR) return system_failure(Code::Output, "write");
-    if (count > 0) contents = contents.subspan(count);
-  }
+  if (!file.write(contents)) return system_failure(Code::Output, "write");
   return {};
 }
 

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/text.h"
+#include "cli/cache_folder.h"
 
 namespace tosac::cli {
 namespace {
@@ -101,6 +102,13 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
   command.add_flag_callback(
       "--no-fuse", [&arguments] { arguments.engine.plan.fuse = false; },
       "Give each operator a kernel of its own");
+  std::string& cache_dir = arguments.engine.device.cache_dir;
+  add_text(command, "--cache-dir", cache_dir, "DIR",
+           "Keep compiled shaders here ($TOSAC_CACHE_DIR, or else ~/.cache/tosac)");
+  command
+      .add_flag_callback(
+          "--no-cache", [&cache_dir] { cache_dir.clear(); }, "Neither read nor write that cache")
+      ->excludes("--cache-dir");
 }
 
 void add_target(CLI::App& command, Arguments& arguments) {
@@ -173,6 +181,7 @@ Failure usage_failure(const CLI::App& app, std::string_view problem) {
 
 Result<std::optional<Arguments>> parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
+  arguments.engine.device.cache_dir = default_cache_folder();
   CLI::App app("Converts TOSA models to VGF and runs them on Vulkan.", "tosac");
   app.formatter(std::make_shared<Formatter>());
   app.footer(kFooter);

@@ -101,7 +101,7 @@ Device::Device(std::shared_ptr<State> state, DeviceInfo info)
 
 Result<Device> Device::open(const DeviceOptions& options) {
   Found found = TRY(find_devices(options.validate));
-  auto state = std::make_shared<State>();
+  auto state = std::make_shared<State>(options.cache_dir);
   state->instance = std::move(found.instance);
   state->physical = TRY(choose(found.devices, options));
   state->poison = options.poison;
@@ -125,6 +125,10 @@ Result<Device> Device::open(const DeviceOptions& options) {
 }
 
 bool Device::data_graph_enabled() const { return state_->data_graph_enabled; }
+
+const DiskCache& Device::cache() const { return state_->cache; }
+
+const std::string& Device::driver_identity() const { return state_->context->driver_identity; }
 
 Device Device::with_caps(const plan::DeviceCaps& caps) const {
   const plan::DeviceCaps& real = state_->physical.info.caps;

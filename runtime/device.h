@@ -10,6 +10,8 @@
 
 namespace tosac::runtime {
 
+class DiskCache;
+
 // In order of preference.
 enum class DeviceKind { Discrete, Integrated, Virtual, Cpu, Other };
 std::string_view format_as(DeviceKind kind);  // "discrete GPU"
@@ -38,6 +40,7 @@ struct DeviceOptions {
   // An index into list_devices() or part of a name, in any case. Empty for the best device.
   std::string selector;
   DataGraphUse data_graph = DataGraphUse::Never;
+  std::string cache_dir;  // Where to keep compiled shaders between processes. Empty for nowhere.
 
   // The rest is for tests.
   bool validate = false;  // Enables the Khronos validation layer, with synchronisation checks.
@@ -58,6 +61,9 @@ class Device {
   // Whether Runner::data_graph() can be used. After DataGraphUse::IfNative, it is also the better
   // choice.
   [[nodiscard]] bool data_graph_enabled() const;
+  [[nodiscard]] const DiskCache& cache() const;
+  // For keys of that cache: it changes with the model of device, and with the driver's build.
+  [[nodiscard]] const std::string& driver_identity() const;
   // The same device, planned for as if it had `caps`. None may be past the real ones.
   [[nodiscard]] Device with_caps(const plan::DeviceCaps& caps) const;
   // The validation layer's errors and warnings since the last call.

@@ -164,7 +164,7 @@ Result<Runner> Runner::compute(const Device& device, plan::Plan plan, std::vecto
                                std::vector<PortInfo> outputs) {
   auto state = std::make_unique<State>(device);
   state->plan = std::move(plan);
-  state->program = TRY(create_compute_program(state->context, *state->plan));
+  state->program = TRY(create_compute_program(state->context, *state->plan, device.cache()));
   TRY(state->prepare(std::move(inputs), std::move(outputs)));
   return Runner(std::move(state));
 }

@@ -128,6 +128,9 @@ typedef struct tosac_runner_options {
   size_t struct_size;
   tosac_backend backend; /* Any but AUTO fails rather than fall back. */
   const char* device;    /* An index or part of a name, as `tosac devices` lists. Null: the best. */
+  /* A folder, made if need be, that keeps compiled shaders between processes. Null or empty:
+   * nothing is read or written. A folder that cannot be used is not an error. */
+  const char* cache_dir;
 } tosac_runner_options;
 
 typedef struct tosac_runner_info {

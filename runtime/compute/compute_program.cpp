@@ -7,6 +7,7 @@
 #include <numeric>
 #include <thread>
 
+#include "runtime/compute/pipeline_cache.h"
 #include "runtime/compute/shader_compiler.h"
 #include "runtime/core/pipeline_parts.h"
 #include "runtime/core/storage.h"
@@ -67,8 +68,9 @@ struct ComputeBindings final : Bindings {
 };
 
 Result<Owned<VkPipeline>> create_pipeline(const Context& context, const std::string& glsl,
-                                          const Layout& layout) {
-  const std::vector<uint32_t> spirv = TRY(compile_shader(glsl));
+                                          const Layout& layout, const DiskCache& disk,
+                                          VkPipelineCache cache) {
+  const std::vector<uint32_t> spirv = TRY(compile_shader(glsl, disk));
   const Owned<VkShaderModule> module = TRY(create_module(context, spirv));
   const VkComputePipelineCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
@@ -78,9 +80,9 @@ Result<Owned<VkPipeline>> create_pipeline(const Context& context, const std::str
                 .pName = "main"},
       .layout = layout.pipeline.get()};
   VkPipeline pipeline = VK_NULL_HANDLE;
-  TRY(check(context.vk.vkCreateComputePipelines(context.device, VK_NULL_HANDLE, 1, &info, nullptr,
-                                                &pipeline),
-            "create a compute pipeline"));
+  TRY(check(
+      context.vk.vkCreateComputePipelines(context.device, cache, 1, &info, nullptr, &pipeline),
+      "create a compute pipeline"));
   return Owned<VkPipeline>(context.device, pipeline, context.vk.vkDestroyPipeline);
 }
 
@@ -104,7 +106,8 @@ Result<> create_layouts(ComputeProgram& program) {
   return {};
 }
 
-Result<> create_pipelines(ComputeProgram& program) {
+Result<> create_pipelines(ComputeProgram& program, const DiskCache& disk) {
+  const PipelineCache cache(program.context, disk, program.plan.shaders);
   const size_t count = program.kernels.size();
   std::vector<Result<Owned<VkPipeline>>> results(count);
   std::atomic<size_t> next = 0;
@@ -112,7 +115,8 @@ Result<> create_pipelines(ComputeProgram& program) {
     for (size_t i = next++; i < count; i = next++) {
       const Layout* layout = program.kernels[i].layout;
       if (layout == nullptr) continue;
-      results[i] = create_pipeline(program.context, program.plan.shaders[i], *layout);
+      results[i] =
+          create_pipeline(program.context, program.plan.shaders[i], *layout, disk, cache.handle());
       if (!results[i]) next = count;
     }
   };
@@ -130,6 +134,7 @@ Result<> create_pipelines(ComputeProgram& program) {
     }
     kernel.pipeline = TRY(std::move(results[i]));
   }
+  cache.save_if_changed();
   return {};
 }
 
@@ -227,10 +232,11 @@ void ComputeBindings::record(VkCommandBuffer commands, VkQueryPool timestamps) c
 }  // namespace
 
 Result<std::unique_ptr<Program>> create_compute_program(const Context& context,
-                                                        const plan::Plan& plan) {
+                                                        const plan::Plan& plan,
+                                                        const DiskCache& cache) {
   auto program = std::make_unique<ComputeProgram>(context, plan);
   TRY(create_layouts(*program));
-  TRY(create_pipelines(*program));
+  TRY(create_pipelines(*program, cache));
   for (const std::vector<uint8_t>& bytes : plan.constants) {
     TRY(program->constants.add(context, bytes));
   }

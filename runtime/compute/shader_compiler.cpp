@@ -18,9 +18,7 @@ Failure rejected(std::string_view log) {
   return failure;
 }
 
-}  // namespace
-
-Result<std::vector<uint32_t>> compile_shader(const std::string& glsl) {
+Result<std::vector<uint32_t>> run_glslang(const std::string& glsl) {
   // Never finalised: glslang's tables of built-ins cost more to make than a shader does.
   static const bool initialised = glslang::InitializeProcess();
   CHECK(initialised);
@@ -41,6 +39,20 @@ Result<std::vector<uint32_t>> compile_shader(const std::string& glsl) {
 
   std::vector<uint32_t> spirv;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), spirv);
+  return spirv;
+}
+
+}  // namespace
+
+Result<std::vector<uint32_t>> compile_shader(const std::string& glsl, const DiskCache& cache) {
+  const std::string key = "spirv\n" TOSAC_COMPILER_IDENTITY "\n" + glsl;
+  if (const auto known = cache.get(key)) {
+    std::vector<uint32_t> spirv(known->size() / sizeof(uint32_t));
+    std::memcpy(spirv.data(), known->data(), spirv.size() * sizeof(uint32_t));
+    return spirv;
+  }
+  std::vector<uint32_t> spirv = TRY(run_glslang(glsl));
+  cache.put(key, bytes_of(spirv));
   return spirv;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/core/context.h"
 
+#include <fmt/ranges.h>
 #include <vk_mem_alloc.h>
 
 #include <algorithm>
@@ -30,14 +31,18 @@ Result<DataGraphFunctions> load_data_graph(PFN_vkGetDeviceProcAddr find, VkDevic
   return functions;
 }
 
-int64_t query_max_allocation_bytes(const ContextInfo& info) {
+void read_properties(const ContextInfo& info, Context& context) {
   VkPhysicalDeviceMaintenance3Properties limits = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
   VkPhysicalDeviceProperties2 properties = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                             &limits};
   reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(info.get_instance_proc_addr(
       info.instance, "vkGetPhysicalDeviceProperties2"))(info.physical_device, &properties);
-  return std::min<VkDeviceSize>(limits.maxMemoryAllocationSize, INT64_MAX);
+  context.max_allocation_bytes = std::min<VkDeviceSize>(limits.maxMemoryAllocationSize, INT64_MAX);
+  const VkPhysicalDeviceProperties& core = properties.properties;
+  context.driver_identity =
+      fmt::format("{} {:x}:{:x} {:x} {:02x}", core.deviceName, core.vendorID, core.deviceID,
+                  core.driverVersion, fmt::join(core.pipelineCacheUUID, ""));
 }
 
 }  // namespace
@@ -45,7 +50,7 @@ int64_t query_max_allocation_bytes(const ContextInfo& info) {
 Result<std::unique_ptr<Context>> Context::create(const ContextInfo& info) {
   std::unique_ptr<Context> context(new Context);
   context->device = info.device;
-  context->max_allocation_bytes = query_max_allocation_bytes(info);
+  read_properties(info, *context);
   load_table(info, context->vk);
   const auto find = reinterpret_cast<PFN_vkGetDeviceProcAddr>(
       info.get_instance_proc_addr(info.instance, "vkGetDeviceProcAddr"));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "base/result.h"
@@ -72,6 +73,7 @@ class Context {
   DataGraphFunctions arm;  // Null unless the extensions are enabled.
   VmaAllocator allocator = VK_NULL_HANDLE;
   int64_t max_allocation_bytes = 0;
+  std::string driver_identity;  // Changes with the model of device, and with the driver's build.
   PFN_vkGetBufferDeviceAddress get_buffer_address = nullptr;  // Null unless it is enabled.
 
  private:

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "runtime/cache/disk_cache.h"
 #include "runtime/core/context.h"
 #include "runtime/device.h"
 #include "runtime/standalone/instance.h"
@@ -16,6 +17,9 @@ struct Device::State {
     void operator()(VkDevice device) const { destroy(device, nullptr); }
   };
 
+  explicit State(const std::string& cache_dir) : cache(cache_dir) {}
+
+  DiskCache cache;
   std::unique_ptr<Instance> instance;
   PhysicalDevice physical;
   std::unique_ptr<VkDevice_T, Destroy> device;
