@@ -1,8 +1,7 @@
 tosac_library(runtime
   FOLDERS cache core compute data_graph limits standalone
   PUBLIC tosac_tosa tosac_plan
-  PRIVATE tosac_vulkan ZLIB::ZLIB
-          glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits
+  PRIVATE tosac_vulkan tosac_glslang ZLIB::ZLIB
   TEST_LIBRARIES tosac_runtime_testing tosac_converter tosac_package GTest::gmock)
 file(GLOB probes CONFIGURE_DEPENDS limits/glsl/*)
 tosac_embed(tosac_runtime ${probes})

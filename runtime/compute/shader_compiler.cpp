@@ -1,11 +1,12 @@
 #include "runtime/compute/shader_compiler.h"
 
-#include <glslang/Public/ResourceLimits.h>
-#include <glslang/Public/ShaderLang.h>
-#include <glslang/SPIRV/GlslangToSpv.h>
+#include <glslang/Public/resource_limits_c.h>
 
+#include <memory>
 #include <ranges>
 #include <string_view>
+
+#include "runtime/compute/glslang_library.h"
 
 namespace tosac::runtime {
 namespace {
@@ -19,26 +20,36 @@ Failure rejected(std::string_view log) {
 }
 
 Result<std::vector<uint32_t>> run_glslang(const std::string& glsl) {
-  // Never finalised: glslang's tables of built-ins cost more to make than a shader does.
-  static const bool initialised = glslang::InitializeProcess();
-  CHECK(initialised);
-
-  constexpr auto kRules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
-  glslang::TShader shader(EShLangCompute);
-  const char* const source = glsl.c_str();
-  shader.setStrings(&source, 1);
-  shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
-  shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_1);
-  shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_3);
-  if (!shader.parse(GetDefaultResources(), 450, false, kRules)) {
-    return rejected(shader.getInfoLog());
+  const Glslang glslang = TRY(glslang_library());
+  constexpr int kRules = GLSLANG_MSG_SPV_RULES_BIT | GLSLANG_MSG_VULKAN_RULES_BIT;
+  const glslang_input_t input = {.language = GLSLANG_SOURCE_GLSL,
+                                 .stage = GLSLANG_STAGE_COMPUTE,
+                                 .client = GLSLANG_CLIENT_VULKAN,
+                                 .client_version = GLSLANG_TARGET_VULKAN_1_1,
+                                 .target_language = GLSLANG_TARGET_SPV,
+                                 .target_language_version = GLSLANG_TARGET_SPV_1_3,
+                                 .code = glsl.c_str(),
+                                 .default_version = 100,
+                                 .default_profile = GLSLANG_NO_PROFILE,
+                                 .messages = static_cast<glslang_messages_t>(kRules),
+                                 .resource = glslang_default_resource()};
+  const std::unique_ptr<glslang_shader_t, decltype(glslang.shader_delete)> shader(
+      glslang.shader_create(&input), glslang.shader_delete);
+  // The parser preprocesses too, so a pass of its own would only add time.
+  glslang.shader_set_preprocessed_code(shader.get(), input.code);
+  if (glslang.shader_parse(shader.get(), &input) == 0) {
+    return rejected(glslang.shader_get_info_log(shader.get()));
   }
-  glslang::TProgram program;
-  program.addShader(&shader);
-  if (!program.link(kRules)) return rejected(program.getInfoLog());
-
-  std::vector<uint32_t> spirv;
-  glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), spirv);
+  const std::unique_ptr<glslang_program_t, decltype(glslang.program_delete)> program(
+      glslang.program_create(), glslang.program_delete);
+  glslang.program_add_shader(program.get(), shader.get());
+  if (glslang.program_link(program.get(), kRules) == 0) {
+    return rejected(glslang.program_get_info_log(program.get()));
+  }
+  glslang_spv_options_t options = {.disable_optimizer = true};
+  glslang.program_SPIRV_generate_with_options(program.get(), GLSLANG_STAGE_COMPUTE, &options);
+  std::vector<uint32_t> spirv(glslang.program_SPIRV_get_size(program.get()));
+  glslang.program_SPIRV_get(program.get(), spirv.data());
   return spirv;
 }
 

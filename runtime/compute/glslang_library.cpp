@@ -1,0 +1,41 @@
+#include "runtime/compute/glslang_library.h"
+
+#include <dlfcn.h>
+
+namespace tosac::runtime {
+namespace {
+
+#ifdef TOSAC_GLSLANG_SONAME
+Result<Glslang> find_functions() {
+  void* library = dlopen(TOSAC_GLSLANG_SONAME, RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) library = dlopen(TOSAC_GLSLANG_PATH, RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) return fail(Code::Device, "cannot load glslang: {}", dlerror());
+  Glslang glslang;
+#define FIND(name)                                                                           \
+  glslang.name = reinterpret_cast<decltype(glslang.name)>(dlsym(library, "glslang_" #name)); \
+  if (glslang.name == nullptr) return fail(Code::Device, "glslang lacks {}", #name);
+  TOSAC_GLSLANG_FUNCTIONS(FIND)
+#undef FIND
+  return glslang;
+}
+#else
+Result<Glslang> find_functions() {
+#define FIND(name) glslang_##name,
+  return Glslang{TOSAC_GLSLANG_FUNCTIONS(FIND)};
+#undef FIND
+}
+#endif
+
+}  // namespace
+
+const Result<Glslang>& glslang_library() {
+  // Never finalised: glslang's tables of built-ins cost more to make than a shader does.
+  static const Result<Glslang> library = [] {
+    Result<Glslang> found = find_functions();
+    if (found) CHECK(found->initialize_process() != 0);
+    return found;
+  }();
+  return library;
+}
+
+}  // namespace tosac::runtime
