@@ -28,7 +28,11 @@ class SharedBytes {
     view_ = *storage;
     owner_ = std::move(storage);
   }
-  static SharedBytes copy_of(Bytes bytes) { return SharedBytes({bytes.begin(), bytes.end()}); }
+  SharedBytes(std::shared_ptr<const void> owner, Bytes view)
+      : owner_(std::move(owner)), view_(view) {}
+  static SharedBytes copy_of(Bytes bytes) {
+    return SharedBytes(std::vector(bytes.begin(), bytes.end()));
+  }
 
   [[nodiscard]] Bytes view() const { return view_; }
   [[nodiscard]] const uint8_t* data() const { return view_.data(); }
@@ -47,6 +51,22 @@ class SharedBytes {
   std::shared_ptr<const void> owner_;
   Bytes view_;
 };
+
+// A file's contents, in order, for writing without first being copied together.
+using Pieces = std::vector<SharedBytes>;
+
+inline size_t total_size(const Pieces& pieces) {
+  size_t size = 0;
+  for (const SharedBytes& piece : pieces) size += piece.size();
+  return size;
+}
+
+inline std::vector<uint8_t> joined(const Pieces& pieces) {
+  std::vector<uint8_t> bytes;
+  bytes.reserve(total_size(pieces));
+  for (const SharedBytes& piece : pieces) bytes.append_range(piece.view());
+  return bytes;
+}
 
 template <typename T>
 T load(Bytes bytes, size_t offset) {

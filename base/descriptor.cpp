@@ -1,8 +1,10 @@
 #include "base/descriptor.h"
 
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 
 namespace tosac {
 
@@ -22,12 +24,22 @@ int64_t Descriptor::read(std::span<uint8_t> bytes) const {
   return filled;
 }
 
-bool Descriptor::write(Bytes bytes) const {
+bool Descriptor::write(std::span<const Bytes> pieces) const {
   if (number_ < 0) return false;
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(number_, bytes.data(), bytes.size());
+  std::vector<iovec> all;
+  for (const Bytes piece : pieces) {
+    if (!piece.empty()) all.push_back({const_cast<uint8_t*>(piece.data()), piece.size()});
+  }
+  for (std::span<iovec> rest = all; !rest.empty();) {
+    const ssize_t count = ::writev(number_, rest.data(), std::min<size_t>(rest.size(), IOV_MAX));
     if (count < 0 && errno != EINTR) return false;
-    if (count > 0) bytes = bytes.subspan(count);
+    for (size_t written = std::max<ssize_t>(count, 0); written > 0;) {
+      iovec& first = rest.front();
+      const size_t taken = std::min(written, first.iov_len);
+      first = {static_cast<uint8_t*>(first.iov_base) + taken, first.iov_len - taken};
+      written -= taken;
+      if (first.iov_len == 0) rest = rest.subspan(1);
+    }
   }
   return true;
 }

@@ -17,7 +17,7 @@ class Descriptor {
   [[nodiscard]] int get() const { return number_; }
   // Fills `bytes` unless the file ends first. Returns the count, or -1.
   [[nodiscard]] int64_t read(std::span<uint8_t> bytes) const;
-  [[nodiscard]] bool write(Bytes bytes) const;
+  [[nodiscard]] bool write(std::span<const Bytes> pieces) const;
 
  private:
   int number_;

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <system_error>
 
 #include "base/descriptor.h"
+#include "base/sizes.h"
 
 namespace tosac {
 namespace {
@@ -21,6 +23,17 @@ Failure system_failure(Code code, std::string_view action) {
   return fail(code, "cannot {}: {}", action, std::generic_category().message(errno));
 }
 
+// A page fault costs more than filling its page, so a large buffer asks for huge pages. The file
+// itself is not mapped, since a program that shortened it would crash this one.
+std::shared_ptr<uint8_t> allocate_pages(size_t size) {
+  constexpr int64_t kHugePageBytes = 2 << 20;
+  if (size > kHugePageBytes) size = round_up(size, kHugePageBytes);
+  void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  ::madvise(pages, size, MADV_HUGEPAGE);
+  return {static_cast<uint8_t*>(pages), [size](uint8_t* start) { ::munmap(start, size); }};
+}
+
 Result<SharedBytes> read_all(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
@@ -28,24 +41,20 @@ Result<SharedBytes> read_all(const std::string& path) {
     return system_failure(Code::Malformed, "read");
   }
   // One spare byte lets the read that finds the end do so without growing the buffer.
-  std::vector<uint8_t> bytes(S_ISREG(status.st_mode) ? status.st_size + 1 : 1 << 16);
-  for (size_t filled = 0;;) {
-    if (filled == bytes.size()) {
-      if (filled >= kMaxStreamBytes) return unsupported("the stream is longer than 2 GiB");
-      bytes.resize(filled * 2);
-    }
-    const int64_t count = file.read(std::span(bytes).subspan(filled));
+  size_t capacity = S_ISREG(status.st_mode) ? status.st_size + 1 : 1 << 16;
+  for (SharedBytes bytes;; capacity *= 2) {
+    const std::shared_ptr<uint8_t> buffer = allocate_pages(capacity);
+    const int64_t count =
+        file.read({std::ranges::copy(bytes.view(), buffer.get()).out, buffer.get() + capacity});
     if (count < 0) return system_failure(Code::Malformed, "read");
-    filled += count;
-    if (filled < bytes.size()) {
-      bytes.resize(filled);
-      return SharedBytes(std::move(bytes));
-    }
+    bytes = SharedBytes(buffer, {buffer.get(), bytes.size() + count});
+    if (bytes.size() < capacity) return bytes;
+    if (capacity >= kMaxStreamBytes) return unsupported("the stream is longer than 2 GiB");
   }
 }
 
-Result<> write_all(const Descriptor& file, Bytes contents) {
-  if (!file.write(contents)) return system_failure(Code::Output, "write");
+Result<> write_all(const Descriptor& file, std::span<const Bytes> pieces) {
+  if (!file.write(pieces)) return system_failure(Code::Output, "write");
   return {};
 }
 
@@ -64,14 +73,14 @@ class StagedFile {
     const bool exists = ::stat(output.path.c_str(), &status) == 0;
     if (exists && !S_ISREG(status.st_mode)) {
       return write_all(Descriptor(::open(output.path.c_str(), O_WRONLY | O_CLOEXEC)),
-                       output.contents);
+                       output.pieces);
     }
     // Renaming onto a symbolic link would replace the link rather than its file.
     std::error_code error;
     target_ = std::filesystem::weakly_canonical(output.path, error);
     if (error) target_ = output.path;
     const Descriptor file(create_temporary());
-    TRY(write_all(file, output.contents));
+    TRY(write_all(file, output.pieces));
     if (exists) ::fchmod(file.get(), status.st_mode & 0777);
     return {};
   }
@@ -110,7 +119,7 @@ Result<> write_files(std::span<const OutputFile> files) {
 }
 
 Result<> write_file(const std::string& path, Bytes contents) {
-  const OutputFile file{path, contents};
+  const OutputFile file{path, {contents}};
   return write_files({&file, 1});
 }
 

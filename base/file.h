@@ -13,7 +13,7 @@ Result<SharedBytes> read_file(const std::string& path);
 
 struct OutputFile {
   std::string path;
-  Bytes contents;
+  std::vector<Bytes> pieces;
 };
 
 // Every file is written beside its target before any is renamed into place, so a failure leaves

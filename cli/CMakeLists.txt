@@ -2,8 +2,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tosac ${sources})
 target_link_libraries(tosac PRIVATE tosac_analysis CLI11::CLI11 nlohmann_json::nlohmann_json)
 tosac_warnings(tosac)
-# These two are nearly all library templates, and run once. Optimising them triples their build time.
+# These two are nearly all library templates, and run once, so -O2 would only slow the build. The
+# second runs on every start, where its size is most of its cost.
 set_source_files_properties(json_reports.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -Os
                             COMPILE_DEFINITIONS TOSAC_VERSION="${PROJECT_VERSION}")
 install(TARGETS tosac)

@@ -125,7 +125,7 @@ Result<std::vector<Tensor>> run_artifact(const Engine& engine, Model& artifact, 
 Result<> save_reproducer(const Graph& graph, const Culprit& culprit, const Arguments& arguments) {
   const std::string& dir = arguments.reproducer_dir;
   Outputs files(TRY(input_paths(graph, arguments)));
-  TRY(files.add(dir + "/model.tosa", write_tosa(*culprit.reproducer)));
+  TRY(files.add(dir + "/model.tosa", {SharedBytes(write_tosa(*culprit.reproducer))}));
   TRY(files.add_tensors(dir, "input", culprit.reproducer_inputs));
   TRY(files.add_tensors(dir, "output",
                         TRY(interpret(*culprit.reproducer, culprit.reproducer_inputs))));
@@ -161,9 +161,9 @@ Result<ConvertReport> convert_command(const Arguments& arguments) {
   ConvertReport report{.path = arguments.output,
                        .inputs = describe(graph, graph.inputs),
                        .outputs = describe(graph, graph.outputs)};
-  std::vector<uint8_t> vgf =
-      TRY(within(arguments.model, convert_to_vgf(std::move(graph), {arguments.engine.passes})));
-  report.size_bytes = vgf.size();
+  Pieces vgf = TRY(
+      within(arguments.model, convert_to_vgf_pieces(std::move(graph), {arguments.engine.passes})));
+  report.size_bytes = total_size(vgf);
   Outputs files({arguments.model});
   TRY(files.add(arguments.output, std::move(vgf)));
   TRY(files.write());

@@ -17,7 +17,7 @@ bool same_file(const std::string& a, const std::string& b) {
          first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-Result<> Outputs::add(std::string path, std::vector<uint8_t> contents) {
+Result<> Outputs::add(std::string path, Pieces contents) {
   for (const std::string& input : input_paths_) {
     if (same_file(path, input)) {
       return fail(Code::Usage, "{} is an input of this command; write the output elsewhere", path);
@@ -31,7 +31,8 @@ Result<> Outputs::add(std::string path, std::vector<uint8_t> contents) {
 Result<> Outputs::add_tensors(const std::string& dir, std::string_view stem,
                               std::span<const Tensor> tensors) {
   for (size_t i = 0; i < tensors.size(); ++i) {
-    TRY(add(std::filesystem::path(dir) / fmt::format("{}_{}.npy", stem, i), write_npy(tensors[i])));
+    TRY(add(std::filesystem::path(dir) / fmt::format("{}_{}.npy", stem, i),
+            {SharedBytes(write_npy(tensors[i]))}));
   }
   return {};
 }
@@ -39,7 +40,10 @@ Result<> Outputs::add_tensors(const std::string& dir, std::string_view stem,
 Result<> Outputs::write() const {
   std::vector<OutputFile> files;
   files.reserve(paths_.size());
-  for (size_t i = 0; i < paths_.size(); ++i) files.push_back({paths_[i], contents_[i]});
+  for (size_t i = 0; i < paths_.size(); ++i) {
+    OutputFile& file = files.emplace_back(paths_[i]);
+    for (const SharedBytes& piece : contents_[i]) file.pieces.push_back(piece.view());
+  }
   return write_files(files);
 }
 

@@ -18,7 +18,7 @@ class Outputs {
  public:
   explicit Outputs(std::vector<std::string> input_paths) : input_paths_(std::move(input_paths)) {}
 
-  Result<> add(std::string path, std::vector<uint8_t> contents);
+  Result<> add(std::string path, Pieces contents);
   // As DIR/STEM_0.npy and so on.
   Result<> add_tensors(const std::string& dir, std::string_view stem,
                        std::span<const Tensor> tensors);
@@ -31,7 +31,7 @@ class Outputs {
  private:
   std::vector<std::string> input_paths_;
   std::vector<std::string> paths_;
-  std::vector<std::vector<uint8_t>> contents_;
+  std::vector<Pieces> contents_;
 };
 
 }  // namespace tosac::cli

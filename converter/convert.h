@@ -16,5 +16,7 @@ struct ConvertOptions {
 // Legalises and optimises a graph that has passed verify(), encodes it as SPIR-V, has SPIRV-Tools
 // check that, and returns the VGF file. The same graph always gives the same bytes.
 Result<std::vector<uint8_t>> convert_to_vgf(Graph graph, const ConvertOptions& options = {});
+// The same bytes, with the weights shared rather than copied.
+Result<Pieces> convert_to_vgf_pieces(Graph graph, const ConvertOptions& options = {});
 
 }  // namespace tosac

@@ -9,11 +9,6 @@
 namespace tosac {
 namespace {
 
-size_t hash_of(const Tensor& tensor) {
-  const std::hash<std::string_view> hash;
-  return hash(text_of(tensor.data.view())) * 31 + hash(text_of(bytes_of(tensor.type.shape)));
-}
-
 bool moves_data(Op op) { return op == Op::Identity || info(op).fusion == Fusion::View; }
 
 std::vector<bool> marked_ports(const std::vector<Port>& ports, const std::vector<bool>& marked) {
@@ -37,14 +32,14 @@ ValueId Graph::add_input(TensorType type, std::string name) {
 
 ValueId Graph::add_constant(Tensor tensor, std::string name) {
   CHECK(is_static(tensor.type.shape) && std::ssize(tensor.data.view()) == tensor.type.size_bytes());
-  const size_t hash = hash_of(tensor);
-  for (auto [same, end] = constants_by_hash_.equal_range(hash); same != end; ++same) {
-    const Value& known = value(same->second);
-    if (known.type == tensor.type && known.data == tensor.data) return same->second;
+  const std::pair key = {std::hash<std::string_view>()(text_of(bytes_of(tensor.type.shape))),
+                         text_of(tensor.data.view())};
+  for (auto [same, end] = constants_.equal_range(key); same != end; ++same) {
+    if (type(same->second) == tensor.type) return same->second;
   }
   const ValueId id = add_value(std::move(tensor.type), std::move(name));
   values_.back().data = std::move(tensor.data);
-  constants_by_hash_.emplace(hash, id);
+  constants_.emplace(key, id);
   return id;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "base/id.h"
@@ -71,7 +71,8 @@ class Graph {
 
  private:
   std::vector<Value> values_;
-  std::unordered_multimap<size_t, ValueId> constants_by_hash_;
+  // By a hash of the shape, then the bytes. Ordering them reads few, where hashing would read all.
+  std::multimap<std::pair<size_t, std::string_view>, ValueId> constants_;
 };
 
 // Per value: the node that gives it, or an invalid id.

@@ -112,5 +112,7 @@ Result<Container> read(const SharedBytes& file);
 
 // Writes kWrittenVersion, in which each constant's id must be its index.
 std::vector<uint8_t> write(const Container& container);
+// The same bytes, with each constant's shared rather than copied.
+Pieces write_pieces(const Container& container);
 
 }  // namespace tosac::vgf

@@ -94,7 +94,8 @@ Extent append_section(std::vector<uint8_t>& file, Builder& builder, Offset<Root>
   return extent;
 }
 
-Extent append_constants(std::vector<uint8_t>& file, const std::vector<Constant>& constants) {
+// The extent includes the data that is to follow.
+Extent append_constant_records(std::vector<uint8_t>& file, const std::vector<Constant>& constants) {
   const size_t start = file.size();
   file.append_range(kConstantsTag);
   append<uint64_t>(file, constants.size());
@@ -104,14 +105,12 @@ Extent append_constants(std::vector<uint8_t>& file, const std::vector<Constant>&
                                 constant.data.size(), data_size});
     data_size += round_up(constant.data.size(), kAlignment);
   }
-  file.reserve(file.size() + data_size);
-  for (const Constant& constant : constants) append_padded(file, constant.data.view());
-  return {start, file.size() - start};
+  return {start, file.size() - start + data_size};
 }
 
 }  // namespace
 
-std::vector<uint8_t> write(const Container& container) {
+Pieces write_pieces(const Container& container) {
   Header header{.version = {kWrittenVersion.major, kWrittenVersion.minor, kWrittenVersion.patch}};
   std::vector<uint8_t> file(sizeof(Header));
   Builder builder;
@@ -120,9 +119,19 @@ std::vector<uint8_t> write(const Container& container) {
       schema::CreateModules(builder, each(builder, container.modules, write_module)));
   header.sequence = append_section(file, builder, write_sequence(builder, container));
   header.resources = append_section(file, builder, write_resources(builder, container.resources));
-  header.constants = append_constants(file, container.constants);
+  header.constants = append_constant_records(file, container.constants);
   std::memcpy(file.data(), &header, sizeof(header));
-  return file;
+
+  const SharedBytes padding{std::vector<uint8_t>(kAlignment)};
+  Pieces pieces = {SharedBytes(std::move(file))};
+  for (const Constant& constant : container.constants) {
+    pieces.push_back(constant.data);
+    const size_t excess = constant.data.size() % kAlignment;
+    if (excess != 0) pieces.push_back(padding.slice(0, kAlignment - excess));
+  }
+  return pieces;
 }
+
+std::vector<uint8_t> write(const Container& container) { return joined(write_pieces(container)); }
 
 }  // namespace tosac::vgf

@@ -142,8 +142,8 @@ bool DiskCache::put(std::string_view key, Bytes value) const {
   const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
   if (file.get() < 0) return false;
   const std::array header = {header_of(key, value)};
-  const bool stored = file.write(bytes_of(header)) && file.write(bytes_of(key)) &&
-                      file.write(value) && replace(temporary, target);
+  const Bytes pieces[] = {bytes_of(header), bytes_of(key), value};
+  const bool stored = file.write(pieces) && replace(temporary, target);
   if (!stored) ::unlink(temporary.c_str());
   return stored;
 }
