@@ -105,7 +105,6 @@ Result<Device> Device::open(const DeviceOptions& options) {
   state->instance = std::move(found.instance);
   state->physical = TRY(choose(found.devices, options));
   state->poison = options.poison;
-  const Instance& instance = *state->instance;
   const PhysicalDevice& physical = state->physical;
   const bool data_graph = options.data_graph == DataGraphUse::Required ||
                           (options.data_graph == DataGraphUse::IfNative &&
@@ -113,14 +112,7 @@ Result<Device> Device::open(const DeviceOptions& options) {
   state->data_graph_enabled = data_graph;
   if (data_graph) state->physical.info.caps.buffer_addresses = false;
 
-  VkDevice device = TRY(within(physical.info.name, create_device(instance, physical, data_graph)));
-  state->device = {device, State::Destroy{instance.vk().vkDestroyDevice}};
-  state->context =
-      TRY(Context::create({instance.vk().vkGetInstanceProcAddr, instance.handle(), physical.handle,
-                           device, data_graph, physical.info.caps.buffer_addresses}));
-  Queue& queue = state->queue;
-  queue.family = data_graph ? physical.data_graph_family : physical.compute_family;
-  state->context->vk.vkGetDeviceQueue(device, queue.family.index, 0, &queue.handle);
+  state->logical = TRY(LogicalDevice::open(*state->instance, physical, data_graph));
   return Device(state, physical.info);
 }
 
@@ -128,7 +120,9 @@ bool Device::data_graph_enabled() const { return state_->data_graph_enabled; }
 
 const DiskCache& Device::cache() const { return state_->cache; }
 
-const std::string& Device::driver_identity() const { return state_->context->driver_identity; }
+const std::string& Device::driver_identity() const {
+  return state_->logical->context->driver_identity;
+}
 
 Device Device::with_caps(const plan::DeviceCaps& caps) const {
   const plan::DeviceCaps& real = state_->physical.info.caps;

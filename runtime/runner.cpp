@@ -7,6 +7,7 @@
 #include "runtime/compute/compute_program.h"
 #include "runtime/data_graph/data_graph_program.h"
 #include "runtime/standalone/device_state.h"
+#include "runtime/standalone/precompile.h"
 
 namespace tosac::runtime {
 namespace {
@@ -44,7 +45,7 @@ std::vector<BufferView> views_of(std::span<const PortBuffers> ports) {
 }  // namespace
 
 struct Runner::State {
-  explicit State(const Device& owner) : device(owner.state_), context(*device->context) {}
+  explicit State(const Device& owner) : device(owner.state_), context(*device->logical->context) {}
 
   Result<> prepare(std::vector<PortInfo> input_infos, std::vector<PortInfo> output_infos);
   Result<> record_commands();
@@ -75,7 +76,7 @@ struct Runner::State {
 
 Result<> Runner::State::prepare(std::vector<PortInfo> input_infos,
                                 std::vector<PortInfo> output_infos) {
-  submitter = TRY(Submitter::create(context, device->queue));
+  submitter = TRY(Submitter::create(context, device->logical->queue));
   std::ignore = TRY(submitter.submit_and_wait(
       TRY(record_transfers([&](VkCommandBuffer commands) { program->record_upload(commands); }))));
   program->finish_upload();
@@ -124,7 +125,7 @@ Result<> Runner::State::record_commands() {
 }
 
 Result<> Runner::State::record_profile() {
-  if (device->queue.family.timestamp_bits == 0) {
+  if (device->logical->queue.family.timestamp_bits == 0) {
     return unsupported("{} has no timestamps to profile with", device->physical.info.name);
   }
   const auto count = static_cast<uint32_t>(program->dispatch_count() + 1);
@@ -164,7 +165,10 @@ Result<Runner> Runner::compute(const Device& device, plan::Plan plan, std::vecto
                                std::vector<PortInfo> outputs) {
   auto state = std::make_unique<State>(device);
   state->plan = std::move(plan);
-  state->program = TRY(create_compute_program(state->context, *state->plan, device.cache()));
+  std::unique_ptr<KernelProgram> program =
+      TRY(create_compute_program(state->context, *state->plan, device.cache()));
+  TRY(precompile(*state->device->logical, *program, *state->plan, device.cache()));
+  state->program = std::move(program);
   TRY(state->prepare(std::move(inputs), std::move(outputs)));
   return Runner(std::move(state));
 }
@@ -240,7 +244,7 @@ Result<std::vector<double>> Runner::profile() {
                 ticks.size() * sizeof(uint64_t), ticks.data(), sizeof(uint64_t),
                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
             "read timestamps"));
-  const uint64_t mask = UINT64_MAX >> (64 - state.device->queue.family.timestamp_bits);
+  const uint64_t mask = UINT64_MAX >> (64 - state.device->logical->queue.family.timestamp_bits);
   const double ms_per_tick = state.device->physical.timestamp_period_ns / 1e6;
   std::vector<double> times(dispatch_count());
   for (size_t i = 0; i < times.size(); ++i) {

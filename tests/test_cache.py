@@ -50,6 +50,13 @@ def test_processes_share_a_cache(tmp_path):
     assert {path.suffix for path in entries(tmp_path)} == {".entry"}
 
 
+@pytest.mark.parametrize("disabled", ["false", "true"])
+def test_a_start_with_nothing_in_the_drivers_cache(tmp_path, disabled):
+    """On lavapipe, further devices then share the compiling."""
+    env = {"MESA_SHADER_CACHE_DIR": str(tmp_path), "MESA_SHADER_CACHE_DISABLE": disabled}
+    assert_exact("--no-fuse", env=env)
+
+
 def test_an_unusable_folder_is_no_error(tmp_path):
     (tmp_path / "file").write_text("precious")
     assert_exact("--cache-dir", tmp_path / "file")

@@ -26,11 +26,12 @@ struct Kernel {
   Owned<VkPipeline> pipeline;
 };
 
-struct ComputeProgram final : Program {
+struct ComputeProgram final : KernelProgram {
   ComputeProgram(const Context& context, const plan::Plan& plan) : context(context), plan(plan) {}
 
   void record_upload(VkCommandBuffer commands) const override { constants.record_upload(commands); }
   void finish_upload() override { constants.finish_upload(); }
+  void record_empty_dispatch(VkCommandBuffer commands, size_t shader) const override;
   [[nodiscard]] Result<std::unique_ptr<Session>> create_session() const override;
   [[nodiscard]] VkPipelineStageFlags stages() const override { return kCompute; }
   [[nodiscard]] size_t dispatch_count() const override { return plan.dispatches.size(); }
@@ -138,6 +139,17 @@ Result<> create_pipelines(ComputeProgram& program, const DiskCache& disk) {
   return {};
 }
 
+void ComputeProgram::record_empty_dispatch(VkCommandBuffer commands, size_t shader) const {
+  CHECK(plan.buffer_addresses);
+  const Kernel& kernel = kernels[shader];
+  if (kernel.layout == nullptr) return;
+  const Addresses none = {};
+  context.vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline.get());
+  context.vk.vkCmdPushConstants(commands, kernel.layout->pipeline.get(),
+                                VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(none), none.data());
+  context.vk.vkCmdDispatch(commands, 0, 0, 0);
+}
+
 Result<std::unique_ptr<Session>> ComputeProgram::create_session() const {
   auto session = std::make_unique<ComputeSession>(*this);
   for (const int64_t size : plan.scratch_bytes) {
@@ -231,14 +243,27 @@ void ComputeBindings::record(VkCommandBuffer commands, VkQueryPool timestamps) c
 
 }  // namespace
 
-Result<std::unique_ptr<Program>> create_compute_program(const Context& context,
-                                                        const plan::Plan& plan,
-                                                        const DiskCache& cache) {
+Result<std::unique_ptr<KernelProgram>> create_compute_program(const Context& context,
+                                                              const plan::Plan& plan,
+                                                              const DiskCache& cache) {
   auto program = std::make_unique<ComputeProgram>(context, plan);
   TRY(create_layouts(*program));
   TRY(create_pipelines(*program, cache));
   for (const std::vector<uint8_t>& bytes : plan.constants) {
     TRY(program->constants.add(context, bytes));
+  }
+  return program;
+}
+
+Result<std::unique_ptr<KernelProgram>> create_one_shader_program(const Context& context,
+                                                                 const plan::Plan& plan,
+                                                                 size_t shader,
+                                                                 const DiskCache& cache) {
+  auto program = std::make_unique<ComputeProgram>(context, plan);
+  TRY(create_layouts(*program));
+  if (Kernel& kernel = program->kernels[shader]; kernel.layout != nullptr) {
+    kernel.pipeline =
+        TRY(create_pipeline(context, plan.shaders[shader], *kernel.layout, cache, VK_NULL_HANDLE));
   }
   return program;
 }
