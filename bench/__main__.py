@@ -1,109 +1,163 @@
-"""Times tosac's kernels beside Arm's emulation layer, on the same VGF and driver."""
-
-from __future__ import annotations
+"""Times tosac beside Arm's emulation layer, ncnn and IREE, on one Vulkan driver."""
 
 import argparse
+import dataclasses
+import json
 import os
-import statistics
 import sys
+import tempfile
+from collections.abc import Callable, Collection
 from pathlib import Path
 
-from bench.measure import ROOT, BenchError, Comparison, Side, measure
+from bench import report, tosac_runs
+from bench.case import Case, prepare
+from bench.device import Device, choose
+from bench.locations import BUILD, PEERS_PINS, ROOT, peers_module
+from bench.peers import iree, ncnn
+from bench.process import BenchError, call
+from bench.race import Contender, Result, Schedule, race
+from bench.record import PEER_NAMES, Measurement, Record
+from bench.studies import STUDIES
+from bench.workloads import WORKLOADS, Workload, obtain, select
 
-MOBILENETS = ["tosa/mobilenet_v2_int8.tosa", "vgf/mobilenet_v2_tflite.vgf"]
-HEADINGS = [
-    "Workload",
-    "tosac (ms)",
-    "Arm's layer (ms)",
-    "Speed-up (range)",
-    "Load (ms)",
-    "Scratch (MB)",
-    "Outputs",
-]
-
-
-def workloads() -> list[Path]:
-    public = [ROOT.parent / "shared/corpus" / name for name in MOBILENETS]
-    return sorted((ROOT / "bench/models").glob("*.tosa")) + [p for p in public if p.exists()]
-
-
-def select(words: list[str]) -> list[Path]:
-    chosen: list[Path] = []
-    for word in words or [""]:
-        matches = (
-            [Path(word)] if Path(word).is_file() else [p for p in workloads() if word in p.stem]
-        )
-        if not matches:
-            names = ", ".join(path.stem for path in workloads())
-            raise BenchError(f"'{word}' is no file, and no part of any of {names}")
-        chosen += [path for path in matches if path not in chosen]
-    return chosen
+_PACKAGES = {
+    "ai-ml-emulation-layer-for-vulkan": "Arm's layer",
+    "ai-ml-sdk-model-converter": "model-converter",
+    "ncnn": "ncnn",
+    "iree-base-compiler": "IREE",
+}
 
 
-def row(comparison: Comparison) -> list[str]:
-    sides = (comparison.ours, comparison.layer)
-    ratios = comparison.ratios
-    speed_up, outputs = "-", "not compared"
-    if ratios:
-        speed_up = f"{statistics.median(ratios):.1f}x ({min(ratios):.1f} to {max(ratios):.1f})"
-        outputs = "equal" if comparison.outputs_equal else "DIFFERENT"
-    return [
-        comparison.workload,
-        *(f"{side.median_ms:.1f}" if side.samples else "failed" for side in sides),
-        speed_up,
-        " / ".join(f"{side.load_ms:.0f}" if side.samples else "-" for side in sides),
-        " / ".join(f"{s.samples[0].scratch_bytes / 1e6:.1f}" if s.samples else "-" for s in sides),
-        outputs,
-    ]
+def _versions() -> dict[str, str]:
+    files = (ROOT / "third_party/test-requirements.txt", PEERS_PINS)
+    pins = dict(word.split("==") for f in files for word in f.read_text().split() if "==" in word)
+    return {name: pins[package] for package, name in _PACKAGES.items()}
 
 
-def print_report(comparisons: list[Comparison], repeats: int) -> None:
-    devices = {s.device for c in comparisons for s in c.ours.samples + c.layer.samples}
-    print(f"\nDevice: {', '.join(sorted(devices))}; {len(os.sched_getaffinity(0))} CPU cores")
-    print(f"Medians of {repeats} interleaved runs. Pairs are tosac / Arm's layer.\n")
-    rows = [HEADINGS, *map(row, comparisons)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    for cells in rows:
-        print("| " + " | ".join(map(str.ljust, cells, widths)) + " |")
-    for comparison in comparisons:
-        for side in (comparison.ours, comparison.layer):
-            if side.error:
-                print(f"\n{comparison.workload} failed on {side.backend}: {side.error}")
+def _engines(case: Case, device: Device) -> dict[str, Contender]:
+    return {
+        "tosac": lambda: {"": tosac_runs.runner(tosac_runs.KERNELS, case, device)},
+        "layer": lambda: {"": tosac_runs.runner(tosac_runs.LAYER, case, device)},
+        "ncnn": lambda: ncnn.runners(case, device),
+        "iree": lambda: iree.runners(case, device),
+    }
 
 
-def count(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
+def _measure(workload: Workload, device: Device, args: argparse.Namespace) -> Measurement:
+    def chosen(contenders: dict[str, Contender]) -> dict[str, Contender]:
+        return {n: c for n, c in contenders.items() if n not in PEER_NAMES or n in args.peers}
+
+    measurement = Measurement(workload.name, workload.layer_target)
+    fixed = {"tosac": args.iterations, "layer": args.layer_iterations}
+    schedule = Schedule(args.repeats, args.budget, {n: i for n, i in fixed.items() if i})
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            obtain(workload)
+        except BenchError as error:
+            measurement.skipped = str(error)
+            return measurement
+        try:
+            case = prepare(workload, Path(scratch))
+        except BenchError as error:
+            measurement.frames = {"tosac": Result(error=str(error))}
+            return measurement
+        measurement.is_integer = case.is_integer
+        measurement.frames = race(workload.name, chosen(_engines(case, device)), schedule)
+        if measurement.frames["tosac"].error:
+            return measurement
+        try:
+            profile = [*tosac_runs.KERNELS, "--profile", "--iterations=3"]
+            measurement.profile = tosac_runs.report(profile, case, device, {})
+        except BenchError as error:
+            measurement.profile_error = str(error)
+        for study in (name for name in workload.studies if name in args.studies):
+            contenders = chosen(STUDIES[study](case, device, Path(scratch)))
+            # Starting up takes one inference, however short.
+            counts = dict.fromkeys(contenders, 1) if study == "start-up" else {}
+            turns = dataclasses.replace(schedule, iterations=counts)
+            measurement.studies[study] = race(f"{workload.name} {study}", contenders, turns)
+    return measurement
+
+
+def _save(record: Record, folder: Path) -> None:
+    (folder / "record.json").write_text(json.dumps(dataclasses.asdict(record), indent=1) + "\n")
+    (folder / "report.md").write_text(report.markdown(record))
+    pictures = [folder / "chart.svg", folder / "chart.png"]
+    for picture in pictures:
+        picture.unlink(missing_ok=True)
+    if any(measurement.frames for measurement in record.measurements):
+        command, env = peers_module("bench.chart")
+        call([*command, folder / "record.json", *pictures], env)
+
+
+def _count(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of at least 1")
     return int(text)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument(
-        "workloads", nargs="*", help="parts of names, or model files (default: all)"
-    )
-    parser.add_argument("--repeats", type=count, default=3, help="processes for each side (3)")
-    parser.add_argument("--iterations", type=count, default=10, help="in each of tosac's (10)")
-    parser.add_argument("--layer-iterations", type=count, default=2, help="in the layer's (2)")
-    parser.add_argument("--device", help="an index or part of a name from `tosac devices`")
-    args = parser.parse_args()
+def _among(choices: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        words = [] if text == "none" else text.split(",")
+        if unknown := [word for word in words if word not in choices]:
+            raise argparse.ArgumentTypeError(f"'{unknown[0]}' is none of {', '.join(choices)}")
+        return words
 
-    # With Mesa's shader cache, only the first load time would include compiling.
-    env = {**os.environ, "MESA_SHADER_CACHE_DISABLE": "true"}
-    comparisons = []
+    return parse
+
+
+def _parser() -> argparse.ArgumentParser:
+    names = ", ".join(workload.name for workload in WORKLOADS)
+    parser = argparse.ArgumentParser(
+        prog="./dev bench", description=__doc__, epilog=f"The workloads are {names}."
+    )
+    add = parser.add_argument
+    add("workloads", nargs="*", help="parts of names, or model files (default: all)")
+    for option, choices in (("--peers", PEER_NAMES), ("--studies", STUDIES)):
+        text = f"some of {','.join(choices)}, or none (default: all)"
+        add(option, type=_among(choices), default=list(choices), metavar="LIST", help=text)
+    add("--repeats", type=_count, default=3, metavar="N", help="processes for each engine (3)")
+    add(
+        "--budget",
+        type=_count,
+        default=100,
+        metavar="SECONDS",
+        help="repeat an engine on a workload no more once it has taken this long (100)",
+    )
+    text = "in each of {} processes (default: as many as fit 1.5 s)"
+    add("--iterations", type=_count, metavar="N", help=text.format("tosac's"))
+    add("--layer-iterations", type=_count, metavar="N", help=text.format("the layer's"))
+    add("--device", help="an index or part of a name from `tosac devices`")
+    add(
+        "--output-dir",
+        type=Path,
+        default=BUILD / "bench",
+        metavar="DIR",
+        help="for report.md, record.json, chart.svg and chart.png (build/bench)",
+    )
+    return parser
+
+
+def main() -> int:
+    parser = _parser()
+    args = parser.parse_args()
     try:
-        for model in select(args.workloads):
-            ours, layer = (
-                Side("compute", args.iterations),
-                Side("data-graph", args.layer_iterations),
-            )
-            comparisons.append(Comparison(model.stem, ours, layer))
-            measure(model, comparisons[-1], args.repeats, args.device, env)
-    except BenchError as error:
+        workloads = select(args.workloads)
+        device = choose(args.device)
+        args.output_dir.mkdir(parents=True, exist_ok=True)
+        record = Record(device.name, device.driver, len(os.sched_getaffinity(0)), _versions())
+        for workload in workloads:
+            record.measurements.append(_measure(workload, device, args))
+            # A run is long, so an interrupted one keeps what it has.
+            _save(record, args.output_dir)
+    except (BenchError, OSError) as error:
         parser.exit(2, f"bench: {error}\n")
-    print_report(comparisons, args.repeats)
-    return int(any(c.ours.error or not c.outputs_equal for c in comparisons))
+    except KeyboardInterrupt:
+        parser.exit(130, "bench: interrupted\n")
+    print(report.markdown(record), end="")
+    print(f"The report, the samples and the chart are in {args.output_dir}", file=sys.stderr)
+    nothing_ran = all(measurement.skipped for measurement in record.measurements)
+    return int(nothing_ran or any(measurement.failed for measurement in record.measurements))
 
 
 if __name__ == "__main__":

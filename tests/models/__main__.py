@@ -45,6 +45,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev models", description=__doc__)
     parser.add_argument("filter", nargs="?", default="", metavar="REGEX", help=f"among {names}")
     parser.add_argument("--export", action="store_true", help="export again, even if cached")
+    parser.add_argument("--no-check", action="store_true", help="only export what is missing")
     options = parser.parse_args()
     models = [model for model in MODELS if re.search(options.filter, model.name)]
     if not models:
@@ -54,6 +55,8 @@ def main() -> int:
         command = [str(_EXPORTER), "-m", "tests.models.export", *wanted]
         if subprocess.run(command, cwd=_ROOT, stdout=sys.stderr).returncode != 0:
             sys.exit("The export failed.")
+    if options.no_check:
+        return 0
 
     _print_row("Partition", list(_COLUMNS))
     failures = []

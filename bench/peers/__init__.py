@@ -1,0 +1,1 @@
+"""The engines that tosac is compared with, other than Arm's layer."""
