@@ -102,6 +102,17 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
   command.add_flag_callback(
       "--no-fuse", [&arguments] { arguments.engine.plan.fuse = false; },
       "Give each operator a kernel of its own");
+  const auto paths = plan::path_names();
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--kernel-path",
+          [&arguments](const std::vector<std::string>& names) {
+            for (const std::string& name : names) plan::force_path(name, arguments.engine.plan);
+          },
+          "Force a kind of kernel wherever it applies")
+      ->check(CLI::IsMember(std::vector<std::string>(paths.begin(), paths.end())))
+      ->allow_extra_args(false)
+      ->delimiter(',');
   std::string& cache_dir = arguments.engine.device.cache_dir;
   add_text(command, "--cache-dir", cache_dir, "DIR",
            "Keep compiled shaders here ($TOSAC_CACHE_DIR, or else ~/.cache/tosac)");

@@ -59,7 +59,8 @@ std::string profile_table(const Profile& profile) {
 
 std::string_view int8_path(const runtime::DeviceInfo& device) {
   if (device.caps.is_cpu) return "exact fp32";
-  return device.caps.integer_dot_product ? "packed dot product" : "plain integer";
+  if (device.caps.matrix_shapes.int8.m != 0) return "cooperative matrix";
+  return device.caps.integer_dot_product ? "packed dot product" : "exact fp32";
 }
 
 bool is_bit_exact(const Validation& validation) {

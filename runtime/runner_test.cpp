@@ -30,7 +30,7 @@ plan::Plan two_additions() {
   const plan::Binding middle = {Memory::Scratch, 0, 256, 16};
   const plan::Binding y = {Memory::Output, 0, 0, 16};
   return {.shaders = {kAdd},
-          .dispatches = {{0, {x, constant, middle}, {3, 1, 1}, 0, "", {"ADD 'first'"}},
+          .dispatches = {{0, {x, constant, middle}, {3, 1, 1}, 0, {"ADD 'first'"}},
                          {0, {middle, x, y}, {3, 1, 1}, 1}},
           .constants = {{10, 0, 0, 0, 20, 0, 0, 0, 30, 0, 0, 0}},
           .scratch_bytes = {272}};

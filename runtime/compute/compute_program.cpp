@@ -69,17 +69,24 @@ struct ComputeBindings final : Bindings {
 };
 
 Result<Owned<VkPipeline>> create_pipeline(const Context& context, const std::string& glsl,
-                                          const Layout& layout, const DiskCache& disk,
+                                          const Kernel& kernel, const DiskCache& disk,
                                           VkPipelineCache cache) {
   const std::vector<uint32_t> spirv = TRY(compile_shader(glsl, disk));
   const Owned<VkShaderModule> module = TRY(create_module(context, spirv));
-  const VkComputePipelineCreateInfo info = {
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = static_cast<uint32_t>(kernel.first_use->required_subgroup_size)};
+  VkComputePipelineCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module.get(),
                 .pName = "main"},
-      .layout = layout.pipeline.get()};
+      .layout = kernel.layout->pipeline.get()};
+  if (subgroups.requiredSubgroupSize != 0) {
+    info.stage.pNext = &subgroups;
+    info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
   VkPipeline pipeline = VK_NULL_HANDLE;
   TRY(check(
       context.vk.vkCreateComputePipelines(context.device, cache, 1, &info, nullptr, &pipeline),
@@ -114,10 +121,10 @@ Result<> create_pipelines(ComputeProgram& program, const DiskCache& disk) {
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t i = next++; i < count; i = next++) {
-      const Layout* layout = program.kernels[i].layout;
-      if (layout == nullptr) continue;
+      const Kernel& kernel = program.kernels[i];
+      if (kernel.layout == nullptr) continue;
       results[i] =
-          create_pipeline(program.context, program.plan.shaders[i], *layout, disk, cache.handle());
+          create_pipeline(program.context, program.plan.shaders[i], kernel, disk, cache.handle());
       if (!results[i]) next = count;
     }
   };
@@ -263,7 +270,7 @@ Result<std::unique_ptr<KernelProgram>> create_one_shader_program(const Context& 
   TRY(create_layouts(*program));
   if (Kernel& kernel = program->kernels[shader]; kernel.layout != nullptr) {
     kernel.pipeline =
-        TRY(create_pipeline(context, plan.shaders[shader], *kernel.layout, cache, VK_NULL_HANDLE));
+        TRY(create_pipeline(context, plan.shaders[shader], kernel, cache, VK_NULL_HANDLE));
   }
   return program;
 }

@@ -184,7 +184,7 @@ double share_of_limit(const plan::Dispatch& dispatch, double ms, const DeviceLim
   const auto share = [ms](int64_t count, double limit) {
     return limit > 0 ? billions_per_second(static_cast<double>(count), ms) / limit : 0;
   };
-  const bool integer = !dispatch.schedule.starts_with("float");
+  const bool integer = dispatch.integer;
   return std::max(share(dispatch.macs, integer ? limits.int8_gmacs : limits.fp32_gmacs),
                   share(bound_bytes(dispatch), limits.copy_gbytes));
 }

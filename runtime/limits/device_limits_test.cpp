@@ -22,11 +22,10 @@ TEST(DeviceLimits, AreMeasuredWithAnyCaps) {
 TEST(DeviceLimits, AShareIsOfTheNearerLimit) {
   const DeviceLimits limits = {.int8_gmacs = 40, .fp32_gmacs = 10, .copy_gbytes = 5};
   plan::Dispatch dispatch = {.bindings = {{.size_bytes = 600'000}, {.size_bytes = 400'000}},
-                             .schedule = "float",
                              .macs = 16'000'000};
   EXPECT_EQ(bound_bytes(dispatch), 1'000'000);
   EXPECT_DOUBLE_EQ(share_of_limit(dispatch, 2, limits), 0.8);
-  dispatch.schedule = "dot4";
+  dispatch.integer = true;
   EXPECT_DOUBLE_EQ(share_of_limit(dispatch, 2, limits), 0.2);
   dispatch.macs = 0;
   EXPECT_DOUBLE_EQ(share_of_limit(dispatch, 2, limits), 0.1);

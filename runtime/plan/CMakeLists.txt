@@ -1,7 +1,8 @@
 tosac_library(plan PUBLIC tosac_tosa TEST_LIBRARIES tosac_testing)
 
 # Each GLSL file becomes a string literal that glsl_printer.cpp includes.
-foreach(name kernel.comp addresses.glsl integer.glsl float.glsl transcendental.glsl)
+foreach(name kernel.comp matrix.comp addresses.glsl exchange.glsl integer.glsl float.glsl
+             transcendental.glsl)
   set(path ${CMAKE_CURRENT_SOURCE_DIR}/glsl/${name})
   file(READ ${path} text)
   file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"glsl(@text@)glsl\"\n" @ONLY)

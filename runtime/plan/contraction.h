@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "runtime/plan/index.h"
@@ -30,6 +32,13 @@ struct Axis {
   }
 };
 
+// Weights that can be packed ahead, because they and both zero points are constant.
+struct ConstantWeights {
+  Tensor tensor;
+  int64_t input_zp = 0;
+  int64_t weight_zp = 0;
+};
+
 // Every convolution and MATMUL as one form:
 //   output[batch, position..., channel] = sum over taps and depth of input * weight
 struct Contraction {
@@ -39,6 +48,11 @@ struct Contraction {
   ValueId input_zp;
   ValueId weight_zp;
   ValueId result;
+  DType input_type = DType::Int8;
+  DType result_type = DType::Int32;
+  DType stored_type = DType::Int32;  // After the operators that follow it in its kernel.
+  // Whether the one axis stands for the batch and all spatial axes, as a 1x1 kernel allows.
+  bool flat = false;
   int64_t batches = 1;
   std::vector<Axis> axes;
   int64_t channels = 1;
@@ -49,12 +63,24 @@ struct Contraction {
   int64_t batch_stride = 0;
   int64_t channel_stride = 0;
   int64_t depth_stride = 0;
-  // Whether the weights and both zero points are constant, so that the weights can be prepacked.
-  bool constant_weights = false;
+  bool constant_zero_points = false;
+  std::optional<ConstantWeights> constant;
 
+  [[nodiscard]] int64_t taps() const;
+  [[nodiscard]] int64_t positions() const;  // For each set of weights.
+  [[nodiscard]] int64_t weight_batches() const { return batch_stride != 0 ? batches : 1; }
+  [[nodiscard]] Shape phases() const;
   [[nodiscard]] int64_t macs() const;
 };
 
 Contraction describe_contraction(const NodeView& node);
+
+// If `resize` gives an integer convolution its input by repeating each element, neighbouring taps
+// read the same value. The convolution is then a transposed one on the smaller input, whose weights
+// are sums of those taps' and may not fit int8.
+std::optional<Contraction> absorb_resize(const Contraction& form, const NodeView& resize);
+
+// All that a schedule depends on, as text.
+std::string signature(const Contraction& form);
 
 }  // namespace tosac::plan

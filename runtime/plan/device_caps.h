@@ -4,14 +4,32 @@
 
 namespace tosac::plan {
 
+// A cooperative multiplication of m by k with k by n. The default is none.
+struct MatrixShape {
+  int m = 0;
+  int n = 0;
+  int k = 0;
+
+  bool operator==(const MatrixShape&) const = default;
+};
+
+// The shapes that one subgroup multiplies through VK_KHR_cooperative_matrix.
+struct MatrixShapes {
+  MatrixShape int8;  // Into wrapping int32 sums.
+  MatrixShape fp16;  // Into fp32 sums.
+
+  bool operator==(const MatrixShapes&) const = default;
+};
+
 // What the planner may assume of a device. The defaults are the least that Vulkan guarantees.
 struct DeviceCaps {
-  bool is_cpu = false;  // A software driver, which runs a subgroup as one SIMD register.
+  // A software driver, which runs a subgroup as one SIMD register, with subgroup shuffles.
+  bool is_cpu = false;
   bool integer_dot_product = false;  // shaderIntegerDotProduct is enabled.
   bool preserves_nan = false;        // shaderSignedZeroInfNanPreserveFloat32
-  // bufferDeviceAddress and shaderInt64 are enabled, and kernels should use them. A software driver
-  // checks the bounds of each access through a descriptor, which costs more than the arithmetic.
-  bool buffer_addresses = false;
+  bool buffer_addresses = false;     // bufferDeviceAddress and shaderInt64 are enabled.
+  // With these, a pipeline can also insist on full subgroups of `subgroup_size`.
+  MatrixShapes matrix_shapes;
   int subgroup_size = 32;
   int max_workgroup_size = 128;  // Along x, and in all.
   int64_t max_workgroup_count = 65535;

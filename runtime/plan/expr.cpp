@@ -99,10 +99,15 @@ size_t ExprBuilder::Hash::operator()(const ExprNode& node) const {
   return hash;
 }
 
-Expr ExprBuilder::intern(ExprNode node, std::initializer_list<Expr> args, Range range) {
+Expr ExprBuilder::intern(ExprNode node, std::span<const Expr> args, Range range) {
   for (const Expr arg : args) {
+    const ExprNode& operand = nodes_[arg.id];
     node.args.at(node.arg_count++) = arg.id;
-    node.stage = std::max(node.stage, nodes_[arg.id].stage);
+    node.stage = std::max(node.stage, operand.stage);
+    node.varies = std::max(node.varies, operand.varies);
+  }
+  if (node.varies == Varies::ByLane && (node.fn == Fn::Load || node.fn == Fn::Choose)) {
+    node.varies = Varies::ByData;
   }
   const auto [entry, added] = ids_.emplace(node, nodes_.size());
   if (added) {
@@ -127,6 +132,20 @@ Expr ExprBuilder::real(float value) {
 Expr ExprBuilder::variable(std::string_view name, Range range, Stage stage) {
   if (range.low == range.high) return integer(range.low);
   return intern({.fn = Fn::Variable, .type = Type::Int, .name = name, .stage = stage}, {}, range);
+}
+
+Expr ExprBuilder::lane(int64_t count) {
+  if (count == 1) return integer(0);
+  return intern({.fn = Fn::Variable, .type = Type::Int, .name = "lane", .varies = Varies::ByLane},
+                {}, {0, count - 1});
+}
+
+Expr ExprBuilder::remake(const ExprNode& original, std::span<const Expr> args) {
+  return intern({.fn = original.fn,
+                 .type = original.type,
+                 .immediate = original.immediate,
+                 .name = original.name},
+                args, {});
 }
 
 Expr ExprBuilder::call(std::string_view function, Type type, std::initializer_list<Expr> args) {
@@ -155,7 +174,8 @@ Expr ExprBuilder::accumulator(Expr initial) {
   const Expr current = intern({.fn = Fn::State,
                                .type = initial.type(),
                                .immediate = std::ssize(accumulators_),
-                               .stage = Stage::Step},
+                               .stage = Stage::Step,
+                               .varies = Varies::ByData},
                               {}, {});
   accumulators_.push_back({initial, current, current});
   return current;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -14,6 +15,13 @@ enum class Type : uint8_t { Bool, Int, Float, Wide, Quad };  // Wide is 64 bits;
 
 // The earliest place in the skeleton at which an expression has its value.
 enum class Stage : uint8_t { Before, Enter, Step, After };
+
+// How a value differs between the lanes of a team.
+enum class Varies : uint8_t {
+  Never,
+  ByLane,  // It follows from the lane's number and from values that never do.
+  ByData,
+};
 
 enum class Fn : uint8_t {
   Literal,   // `immediate`
@@ -41,7 +49,9 @@ enum class Fn : uint8_t {
   And,
   Not,
   Select,
-  Store,  // Binding `immediate`: index, value, condition
+  Choose,  // A Select by lane that puts loaded words together, and so counts as data.
+  Store,   // Binding `immediate`: index, value, condition
+  Share,   // A store to the workgroup's factors, in each step: index, value, condition
 };
 
 // Bounds of an integer. They hold for any data, even data that TOSA leaves undefined, because
@@ -51,6 +61,9 @@ struct Range {
   int64_t high = INT32_MAX;
 };
 
+// Whether a value with these bounds may be the result of an overflow.
+inline bool wraps(Range range) { return range.low <= INT32_MIN || range.high >= INT32_MAX; }
+
 struct ExprNode {
   Fn fn;
   Type type;
@@ -59,6 +72,7 @@ struct ExprNode {
   int64_t immediate = 0;
   std::string_view name;
   Stage stage = Stage::Before;
+  Varies varies = Varies::Never;
 
   bool operator==(const ExprNode&) const = default;
 };
@@ -98,9 +112,13 @@ class ExprBuilder {
   Expr boolean(bool value);
   Expr real(float value);
   Expr variable(std::string_view name, Range range, Stage stage = Stage::Before);
+  // The invocation's number within its team of `count`.
+  Expr lane(int64_t count);
   // `function` must outlive the builder.
   Expr call(std::string_view function, Type type, std::initializer_list<Expr> args);
   Expr make(Fn fn, Type type, std::initializer_list<Expr> args, int64_t immediate = 0);
+  // A node like `original`, with other arguments.
+  Expr remake(const ExprNode& original, std::span<const Expr> args);
   // Tightens the bounds of `value` with what its maker knows.
   Expr bounded(Expr value, Range range);
 
@@ -120,7 +138,7 @@ class ExprBuilder {
   struct Hash {
     size_t operator()(const ExprNode& node) const;
   };
-  Expr intern(ExprNode node, std::initializer_list<Expr> args, Range range);
+  Expr intern(ExprNode node, std::span<const Expr> args, Range range);
 
   std::vector<ExprNode> nodes_;
   std::vector<Range> ranges_;

@@ -14,6 +14,12 @@ namespace {
 constexpr std::string_view kSkeleton =
 #include "embedded/kernel.comp.inc"
     ;
+constexpr std::string_view kMatrixSkeleton =
+#include "embedded/matrix.comp.inc"
+    ;
+constexpr std::string_view kExchangeLibrary =
+#include "embedded/exchange.glsl.inc"
+    ;
 constexpr std::string_view kIntegerLibrary =
 #include "embedded/integer.glsl.inc"
     ;
@@ -51,6 +57,7 @@ std::string_view pattern(Fn fn, Type type) {
     case Fn::Equal: return "{} == {}";
     case Fn::And: return "{} && {}";
     case Fn::Not: return "!{}";
+    case Fn::Choose:
     case Fn::Select: return "{} ? {} : {}";
     default: check_failed("an operator with a pattern");
   }
@@ -75,13 +82,13 @@ class Printer {
     place_nodes();
     for (size_t i = 0; layout_.caps.buffer_addresses && i < layout_.window_starts_bytes.size();
          ++i) {
-      add_line(Stage::Before, fmt::format("int64_t address{0} = addresses[{0}];", i));
+      add_line(Stage::Before, fmt::format("uint64_t address{0} = addresses[{0}];", i));
     }
     for (uint32_t id = 0; id < nodes_.size(); ++id) {
       if (places_[id]) print_node(id);
     }
     print_accumulators();
-    std::string source(kSkeleton);
+    std::string source(layout_.matrix.empty() ? kSkeleton : kMatrixSkeleton);
     fill_hook(source, "declarations", declarations());
     for (size_t i = 0; i < hooks_.size(); ++i) fill_hook(source, kHookNames[i], hooks_[i]);
     return "#version 450\n" + source;
@@ -98,16 +105,37 @@ class Printer {
     for (size_t id = nodes_.size(); id-- > 0;) {
       const ExprNode& node = nodes_[id];
       if (node.fn == Fn::Store) places_[id] = Stage::After;
+      if (node.fn == Fn::Share) places_[id] = Stage::Step;
       if (!places_[id]) continue;
       if (node.fn == Fn::Component) ++components_[node.args[0]];
-      for (const uint32_t arg : std::span(node.args).first(node.arg_count)) {
+      const auto need = [&](uint32_t arg) {
         if (places_[id] != Stage::After) {
           places_[arg] = nodes_[arg].stage;
         } else if (!places_[arg]) {
           places_[arg] = Stage::After;
         }
+      };
+      std::span<const uint32_t> args = std::span(node.args).first(node.arg_count);
+      if (layout_.caps.buffer_addresses && (node.fn == Fn::Load || node.fn == Fn::Store)) {
+        uint32_t index = args.front();
+        for (; is_split(index); index = nodes_[index].args[0]) need(nodes_[index].args[1]);
+        need(index);
+        args = args.subspan(1);
       }
+      std::ranges::for_each(args, need);
     }
+  }
+
+  // Whether an index is a sum whose last term is added to a pointer made from the rest. Neighbours
+  // and later trips then share that pointer, which the driver cannot find for itself, since for all
+  // it knows the 32-bit sum wraps.
+  [[nodiscard]] bool is_split(uint32_t index) const {
+    const ExprNode& sum = nodes_[index];
+    if (sum.fn != Fn::Add) return false;
+    const ExprNode& last = nodes_[sum.args[1]];
+    if (last.fn == Fn::Literal) return std::abs(last.immediate) < 1 << 30;
+    return last.stage > nodes_[sum.args[0]].stage && !wraps(expressions_.range(index)) &&
+           !wraps(expressions_.range(sum.args[0])) && !wraps(expressions_.range(sum.args[1]));
   }
 
   void add_line(Stage stage, const std::string& line) {
@@ -115,54 +143,56 @@ class Printer {
     hooks_[static_cast<int>(stage)] += std::string(2 + 2 * depth, ' ') + line + "\n";
   }
 
-  // Word or quad `index` of a binding; with a `component`, that word of the quad.
-  std::string element(int64_t binding, Type type, uint32_t index,
-                      std::optional<int64_t> component) {
+  // The word or quad that a load or a store names; with a `component`, that word of the quad.
+  std::string element(uint32_t access, Type type, std::optional<int64_t> component) {
+    const int64_t binding = nodes_[access].immediate;
+    uint32_t index = nodes_[access].args[0];
     const int unit_bytes = type == Type::Quad ? 16 : 4;
     const bool quad = type == Type::Quad && !component;
-    const int64_t offset_bytes = component.value_or(0) * 4 - layout_.window_starts_bytes[binding];
+    int64_t offset_bytes = component.value_or(0) * 4 - layout_.window_starts_bytes[binding];
     if (layout_.caps.buffer_addresses) {
-      return fmt::format("{}({}).value", quad ? "Quad" : "Word",
-                         address(binding, index, unit_bytes, offset_bytes));
+      for (; is_split(index) && nodes_[nodes_[index].args[1]].fn == Fn::Literal;
+           index = nodes_[index].args[0]) {
+        offset_bytes += nodes_[nodes_[index].args[1]].immediate * unit_bytes;
+      }
+      return fmt::format("{}({} + {}ul).value", quad ? "Quad" : "Word",
+                         pointer(binding, index, unit_bytes, places_[access] == Stage::After),
+                         static_cast<uint64_t>(offset_bytes));
     }
     views_.emplace(binding, quad);
+    (nodes_[access].fn == Fn::Store ? written_ : read_).insert(binding);
     const int64_t offset = offset_bytes / (quad ? 16 : 4);
     return fmt::format("{}{}[{}{}{}]", quad ? "quads" : "words", binding, names_[index],
                        component ? " * 4" : "", offset == 0 ? "" : fmt::format(" + {}", offset));
   }
 
-  // Indices that differ by a constant share one pointer. The driver cannot find that for itself,
-  // since for all it knows their 32-bit sums wrap.
-  std::string address(int64_t binding, uint32_t index, int unit_bytes, int64_t offset_bytes) {
-    if (const ExprNode& sum = nodes_[index]; sum.fn == Fn::Add &&
-                                             nodes_[sum.args[1]].fn == Fn::Literal &&
-                                             std::abs(nodes_[sum.args[1]].immediate) < 1 << 30) {
-      offset_bytes += nodes_[sum.args[1]].immediate * unit_bytes;
-      index = sum.args[0];
-    }
-    const std::string pointer = fmt::format("pointer{}_{}_{}", binding, index, unit_bytes);
-    if (pointers_.insert(pointer).second) {
-      add_line(*places_[index], fmt::format("int64_t {} = address{} + int64_t({}) * {};", pointer,
-                                            binding, names_[index], unit_bytes));
-    }
-    return fmt::format("uint64_t({} + {}l)", pointer, offset_bytes);
+  std::string pointer(int64_t binding, uint32_t index, int unit_bytes, bool after_loops) {
+    const std::string name =
+        fmt::format("{}{}_{}_{}", after_loops ? "late" : "pointer", binding, index, unit_bytes);
+    if (!pointers_.insert(name).second) return name;
+    const bool split = is_split(index);
+    const std::string base = split
+                                 ? pointer(binding, nodes_[index].args[0], unit_bytes, after_loops)
+                                 : fmt::format("address{}", binding);
+    add_line(after_loops ? Stage::After : nodes_[index].stage,
+             fmt::format("uint64_t {} = {} + uint64_t(int64_t({}) * {});", name, base,
+                         names_[split ? nodes_[index].args[1] : index], unit_bytes));
+    return name;
   }
 
-  // A quad of which only a part is used is read word by word. So is any quad on a software driver,
-  // which would otherwise load all four words long before their use.
+  // A quad of which only a part is used is read word by word.
   [[nodiscard]] bool is_partial_quad(uint32_t id) const {
-    return nodes_[id].fn == Fn::Load && nodes_[id].type == Type::Quad &&
-           (components_[id] < 4 || layout_.caps.is_cpu);
+    return nodes_[id].fn == Fn::Load && nodes_[id].type == Type::Quad && components_[id] < 4;
   }
 
-  std::string value_text(const ExprNode& node) {
+  std::string value_text(uint32_t id) {
+    const ExprNode& node = nodes_[id];
     std::array<std::string, 5> args;
     for (int i = 0; i < node.arg_count; ++i) args[i] = names_[node.args[i]];
-    if (node.fn == Fn::Load) return element(node.immediate, node.type, node.args[0], {});
+    if (node.fn == Fn::Load) return element(id, node.type, {});
     if (node.fn == Fn::Component) {
       if (!is_partial_quad(node.args[0])) return fmt::format("{}[{}]", args[0], node.immediate);
-      const ExprNode& load = nodes_[node.args[0]];
-      return element(load.immediate, Type::Quad, load.args[0], node.immediate);
+      return element(node.args[0], Type::Quad, node.immediate);
     }
     if (node.fn == Fn::Call) {
       called_.insert(node.name);
@@ -185,16 +215,18 @@ class Printer {
       names_[id] = node.name;
     } else if (node.fn == Fn::State) {
       names_[id] = fmt::format("state{}", node.immediate);
-    } else if (node.fn == Fn::Store) {
+    } else if (node.fn == Fn::Store || node.fn == Fn::Share) {
       const std::string& condition = names_[node.args[2]];
-      add_line(Stage::After,
+      const std::string place = node.fn == Fn::Share
+                                    ? fmt::format("factors[{}]", names_[node.args[0]])
+                                    : element(id, nodes_[node.args[1]].type, {});
+      add_line(*places_[id],
                fmt::format("{}{} = {};", condition == "true" ? "" : "if (" + condition + ") ",
-                           element(node.immediate, nodes_[node.args[1]].type, node.args[0], {}),
-                           names_[node.args[1]]));
+                           place, names_[node.args[1]]));
     } else if (!is_partial_quad(id)) {
       names_[id] = fmt::format("t{}", temporaries_++);
       add_line(*places_[id], fmt::format("{} {} = {};", kTypeNames[static_cast<int>(node.type)],
-                                         names_[id], value_text(node)));
+                                         names_[id], value_text(id)));
     }
   }
 
@@ -219,11 +251,9 @@ class Printer {
     if (called_.contains("dotPacked4x8EXT")) {
       text += "#extension GL_EXT_integer_dot_product : require\n";
     }
-    if (layout_.caps.is_cpu && layout_.workgroup_size % layout_.caps.subgroup_size == 0) {
-      text += fmt::format(
-          "#extension GL_KHR_shader_subgroup_basic : require\n#define SUBGROUP_LANES {}\n",
-          layout_.caps.subgroup_size);
-    }
+    const Launch& launch = layout_.launch;
+    if (launch.simd)
+      text += "#extension GL_KHR_shader_subgroup_shuffle : require\n#define SIMD_TEAMS\n";
     if (layout_.caps.buffer_addresses) text += kAddressDeclarations;
     const bool transcendental = needs(kTranscendentalLibrary);
     const bool floats = transcendental || needs(kFloatLibrary);
@@ -237,15 +267,22 @@ class Printer {
     text += fmt::format(
         "#define WORKGROUP_SIZE {}\n#define WORKGROUPS {}\n#define WORKGROUPS_PER_ROW {}\n"
         "#define OUTER_TRIPS {}\n#define INNER_TRIPS {}\n",
-        layout_.workgroup_size, layout_.workgroups, layout_.workgroups_per_row,
+        launch.teams * launch.lanes, launch.workgroups, layout_.workgroups_per_row,
         expressions_.trips(Stage::Enter), expressions_.trips(Stage::Step));
+    for (const auto& [name, value] : layout_.matrix) {
+      text += fmt::format("#define {} {}\n", name, value);
+    }
     // Folding can leave a binding unused, but kernels that share a shader share a layout too.
     text += fmt::format("// {} bindings\n", layout_.window_starts_bytes.size());
     for (const auto& [binding, quad] : views_) {
       text += fmt::format("layout(binding = {0}) {1} buffer {2}{0}_block {{ {3} {2}{0}[]; }};\n",
-                          binding, binding == 0 ? "writeonly" : "readonly",
+                          binding,
+                          !written_.contains(binding) ? "readonly"
+                          : !read_.contains(binding)  ? "writeonly"
+                                                      : "",
                           quad ? "quads" : "words", quad ? "ivec4" : "int");
     }
+    if (called_.contains("exchange")) text += kExchangeLibrary;
     if (needs(kIntegerLibrary)) text += kIntegerLibrary;
     if (floats) text += kFloatLibrary;
     if (transcendental) text += kTranscendentalLibrary;
@@ -260,6 +297,8 @@ class Printer {
   std::vector<std::string> names_;
   std::array<std::string, std::size(kHookNames)> hooks_;
   std::set<std::pair<int64_t, bool>> views_;
+  std::set<int64_t> read_;
+  std::set<int64_t> written_;
   std::set<std::string> pointers_;
   std::set<std::string_view> called_;
   int temporaries_ = 0;

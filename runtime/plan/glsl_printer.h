@@ -6,16 +6,19 @@
 
 #include "runtime/plan/device_caps.h"
 #include "runtime/plan/expr.h"
+#include "runtime/plan/team.h"
 
 namespace tosac::plan {
 
+using Definitions = std::vector<std::pair<std::string_view, int64_t>>;
+
 struct ShaderLayout {
-  int workgroup_size = 1;
-  int64_t workgroups = 1;
+  Launch launch;
   int64_t workgroups_per_row = 1;
   DeviceCaps caps;
-  // Per binding, the offset in its tensor at which the bound range begins. Binding 0 is written.
+  // Per binding, the offset in its tensor at which the bound range begins.
   std::span<const int64_t> window_starts_bytes;
+  Definitions matrix;  // For glsl/matrix.comp. With none, the skeleton is glsl/kernel.comp.
 };
 
 // The shader that performs the stores of `expressions`. No other code makes shader text, and no

@@ -67,7 +67,7 @@ Access access_of(const NodeView& node, size_t input) {
     case Fusion::View:
       return node.op() == Op::Tile || node.op() == Op::Concat ? Access::Repeated : Access::Mapped;
     case Fusion::Reduction: return node.has(Arg::Axis) ? Access::Mapped : Access::Repeated;
-    case Fusion::Contraction: return input == 0 ? Access::Packed : Access::Repeated;
+    case Fusion::Contraction: return input <= 1 ? Access::Packed : Access::Repeated;
     case Fusion::Sample:
     case Fusion::None: break;
   }
@@ -82,22 +82,27 @@ class Grouper {
         max_loads_(caps.max_storage_buffers - 2),  // One for the result, one for constants.
         fuse_(fuse),
         uses_(graph.value_count()),
+        stored_(graph.value_count()),
+        computed_(graph.value_count()),
         chains_(graph.value_count()) {}
 
   std::vector<Group> run() && {
     trace_chains();
-    std::vector<bool> is_output(graph_.value_count());
-    for (const Port& output : graph_.outputs) is_output[output.value.index] = true;
+    for (const Port& output : graph_.outputs) stored_[output.value.index] = true;
     for (size_t i = graph_.nodes.size(); i-- > 0;) {
       const NodeView node(graph_, graph_.nodes[i]);
       std::vector<Use> uses = std::move(uses_[node.result().index]);
-      const bool stored = is_output[node.result().index];
+      const bool stored = stored_[node.result().index];
       if (uses.empty() && !stored) continue;
       if (stored || !fuse_ || !fuses(node, uses)) {
         uses = {{groups_.size(), Access::Aligned}};
         groups_.push_back({.result = node.result()});
         loads_.push_back(1);
         costs_.push_back(0);
+        if (fuse_ && joins_in_place(node)) {
+          groups_.back().joins_in_place = true;
+          for (const ValueId input : node.list()) stored_[input.index] = true;
+        }
       }
       for (const Use& use : uses) join(NodeId(i), use, uses.size() > 1);
     }
@@ -119,6 +124,7 @@ class Grouper {
       const NodeView node(graph_, graph_.nodes[i]);
       const int bytes = size_bytes(node.result_type().dtype);
       Chain& chain = chains_[node.result().index];
+      computed_[node.result().index] = !is_free_view(node);
       if (is_anchor(node.op())) chain = {NodeId(i), bytes};
       if (info(node.op()).fusion != Fusion::Elementwise) continue;
       for (size_t input = 0; input < node.inputs().size(); ++input) {
@@ -129,6 +135,18 @@ class Grouper {
         }
       }
     }
+  }
+
+  // Each input needs whole words to itself, and one that no kernel computes needs one to copy it.
+  [[nodiscard]] bool joins_in_place(const NodeView& node) const {
+    if (node.op() != Op::Concat) return false;
+    size_t copies = 0;
+    for (const ValueId input : node.list()) {
+      const TensorType& type = graph_.type(input);
+      if (type.shape.back() % per_word(type.dtype) != 0) return false;
+      if (!computed_[input.index]) ++copies;
+    }
+    return 2 * copies <= node.list().size();
   }
 
   [[nodiscard]] int added_loads(const NodeView& node) const {
@@ -190,6 +208,8 @@ class Grouper {
   int max_loads_;
   bool fuse_;
   std::vector<std::vector<Use>> uses_;
+  std::vector<bool> stored_;    // Whatever its users could fuse.
+  std::vector<bool> computed_;  // By more than moving elements.
   std::vector<Chain> chains_;
   std::vector<Group> groups_;
   std::vector<size_t> costs_;

@@ -14,6 +14,8 @@ struct Group {
   // The contraction or reduction that owns the kernel's loops, if any. Only elementwise operators
   // lie between it and the result.
   NodeId anchor;
+  // The one node is a CONCAT, each of whose inputs is stored, and may be stored in its place.
+  bool joins_in_place = false;
 };
 
 // In an order that they can run in. Nodes that no output needs are left out.

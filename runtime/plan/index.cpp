@@ -7,11 +7,6 @@
 #include "base/sizes.h"
 
 namespace tosac::plan {
-namespace {
-
-bool wraps(Range range) { return range.low <= INT32_MIN || range.high >= INT32_MAX; }
-
-}  // namespace
 
 // value = whole * divisor + rest * scale + fine, where rest >= 0, 0 <= fine < scale, and scale
 // divides the divisor.
@@ -19,7 +14,7 @@ struct Index::Division {
   Index whole;
   Index rest;
   int64_t scale = 1;
-  int64_t fine = 0;
+  Index fine;
 };
 
 Index::Index(Expr value) {
@@ -110,14 +105,29 @@ Index::Division Index::split(int64_t divisor) const {
   parts.whole.constant_ = carried;
   parts.rest.constant_ -= carried * divisor;
 
-  // In (4 * x + 1) / 12, the 1 cannot matter. Taking it out lets neighbours share the division.
-  parts.scale = divisor;
-  for (const Term& term : parts.rest.terms_) parts.scale = std::gcd(parts.scale, term.factor);
-  for (Term& term : parts.rest.terms_) term.factor /= parts.scale;
-  const int64_t coarse = floor_div(parts.rest.constant_, parts.scale);
-  parts.fine = parts.rest.constant_ - coarse * parts.scale;
-  parts.rest.constant_ = coarse;
-  return parts;
+  // In (4 * x + y) / 12, a y from 0 to 3 cannot matter. Taking it out lets neighbours share the
+  // division, and shows that the lanes of a team do.
+  for (parts.scale = divisor;;) {
+    Index coarse;
+    parts.fine = parts.rest.constant_;
+    int64_t largest = 0;
+    for (const auto& [atom, factor] : parts.rest.terms_) {
+      if (factor % parts.scale == 0) {
+        coarse.terms_.push_back({atom, factor / parts.scale});
+      } else {
+        parts.fine.terms_.push_back({atom, factor});
+        largest = std::max(largest, std::abs(factor));
+      }
+    }
+    const Range range = parts.fine.range();
+    coarse.constant_ = floor_div(range.low, parts.scale);
+    if (floor_div(range.high, parts.scale) == coarse.constant_) {
+      parts.fine.constant_ -= coarse.constant_ * parts.scale;
+      parts.rest = std::move(coarse);
+      return parts;
+    }
+    parts.scale = std::gcd(parts.scale, largest);
+  }
 }
 
 Index operator/(const Index& a, int64_t divisor) {
@@ -149,8 +159,25 @@ Expr below(ExprBuilder& builder, const Index& value, int64_t limit) {
               -floor_div(value.constant_ - limit, scale));
 }
 
+Index Index::substitute(const std::function<Index(Expr)>& replace) const {
+  Index sum = constant_;
+  for (const auto& [atom, factor] : terms_) sum = sum + replace(atom) * factor;
+  return sum;
+}
+
+Varies Index::varies() const {
+  Varies most = Varies::Never;
+  for (const Term& term : terms_) most = std::max(most, term.atom.node().varies);
+  return most;
+}
+
 Expr inside(ExprBuilder& builder, const Index& value, int64_t size) {
   return both(negation(below(builder, value, 0)), below(builder, value, size));
+}
+
+Coord operator+(Coord a, const Coord& b) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] = a[i] + b[i];
+  return a;
 }
 
 Index flatten(const Coord& coord, const Shape& shape) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "runtime/plan/expr.h"
@@ -21,6 +22,9 @@ class Index {
   [[nodiscard]] Range range() const;
   // Whether `divisor` divides everything but the constant.
   [[nodiscard]] bool steps_by(int64_t divisor) const;
+  [[nodiscard]] Varies varies() const;
+  // The same sum, of other things.
+  [[nodiscard]] Index substitute(const std::function<Index(Expr)>& replace) const;
   [[nodiscard]] Expr expr(ExprBuilder& builder) const;
 
   friend Index operator+(Index a, const Index& b);
@@ -53,6 +57,7 @@ Expr inside(ExprBuilder& builder, const Index& value, int64_t size);
 
 using Coord = std::vector<Index>;
 
+Coord operator+(Coord a, const Coord& b);
 Index flatten(const Coord& coord, const Shape& shape);
 // The outermost coordinate takes what is left, so it passes the shape if `offset` does.
 Coord unflatten(Index offset, const Shape& shape);

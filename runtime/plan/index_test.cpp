@@ -27,6 +27,15 @@ TEST(Index, FlatteningUndoesUnflattening) {
   EXPECT_EQ(flatten(unflatten(offset, {2, 1, 5, 7, 3}), {2, 1, 5, 7, 3}).expr(b), offset.expr(b));
 }
 
+TEST(Index, LanesShareADivisionThatTheyCannotChange) {
+  ExprBuilder b;
+  const Index team(b.variable("x", {0, 52}));
+  const Index lane(b.lane(8));
+  EXPECT_EQ(((team * 8 + lane) / 24).expr(b), (team / 3).expr(b));
+  EXPECT_EQ(((team * 8 + lane) % 24).expr(b), (team % 3 * 8 + lane).expr(b));
+  EXPECT_EQ(((team * 8 + lane + 1) / 24).varies(), Varies::ByLane);
+}
+
 TEST(Index, NeighboursShareTheirWordAndTheirRow) {
   ExprBuilder b;
   const Index first = Index(b.variable("x", {0, 99})) * 4;

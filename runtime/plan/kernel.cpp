@@ -8,17 +8,32 @@
 namespace tosac::plan {
 namespace {
 
+// A constant up to this size, such as one value per channel, is worth studying and rearranging.
+constexpr int64_t kMaxSmallElements = 1 << 14;
+
 Expr literal_element(ExprBuilder& b, DType type, int64_t value) {
   if (type != DType::Int48) return b.integer(value);
   return b.call("ivec2", Type::Wide, {b.integer(value), b.integer(value >> 32)});
 }
 
+// Every `step`th element, then their successors, and so on. Each gets a word of its own.
+Tensor deinterleave(const Tensor& contents, int64_t step) {
+  const int64_t count = contents.type.element_count();
+  const int64_t rows = ceil_div(count, step);
+  std::vector<int64_t> words(rows * step);
+  for (int64_t i = 0; i < rows * step; ++i) {
+    words[i % step * rows + i / step] = contents.integer(std::min(i, count - 1));
+  }
+  return ints_attribute(words);
+}
+
 }  // namespace
 
-int64_t Storage::size_bytes() const { return round_up(type.size_bytes(), kBufferGranule); }
-
-Kernel::Kernel(const Graph& graph, std::span<const Storage> storages, const Task& task)
-    : graph_(graph), storages_(storages), task_(task), windows_{{task.target}} {}
+Kernel::Kernel(const Graph& graph, std::span<const Storage> storages, const Task& task,
+               const Launch& launch)
+    : graph_(graph), storages_(storages), task_(task) {
+  if (launch.simd) rows_.emplace(builder_, launch.lanes);
+}
 
 std::vector<uint32_t> Kernel::key(ValueId id, const Coord& at) {
   std::vector<uint32_t> key = {id.index};
@@ -38,9 +53,10 @@ void Kernel::define(ValueId id, const Coord& at, Expr element) { known_[key(id, 
 
 Expr Kernel::compute(ValueId id, const Coord& at) {
   if (const auto source = task_.sources.find(id); source != task_.sources.end()) {
-    const Storage& storage = storages_[source->second.index];
+    const Home& home = source->second;
+    const Storage& storage = storages_[home.storage.index];
     const Table whole = {.dtype = storage.type.dtype, .words = storage.size_bytes() / 4};
-    return load(source->second, whole, flatten(at, storage.type.shape));
+    return load(home.storage, whole, flatten(at, storage.type.shape) + home.first_element);
   }
   if (graph_.is_constant(id)) return constant(id, flatten(at, graph_.type(id).shape));
   const auto producer = std::ranges::find(
@@ -59,23 +75,38 @@ Expr Kernel::compute(ValueId id, const Coord& at) {
 }
 
 Expr Kernel::constant(ValueId id, const Index& offset) {
-  const Tensor tensor = graph_.constant(id);
-  auto table = tables_.find(id);
-  if (offset.is_constant() || (table == tables_.end() && tensor.is_splat())) {
-    const int64_t position =
-        std::clamp<int64_t>(offset.constant(), 0, tensor.type.element_count() - 1);
-    return literal_element(builder_, tensor.type.dtype, tensor.integer(position));
+  return lookup(graph_.constant(id), tables_[id], offset);
+}
+
+Expr Kernel::lookup(const Tensor& contents, std::map<int64_t, Table>& tables,
+                    const Index& position) {
+  const int64_t count = contents.type.element_count();
+  if (position.is_constant() || (tables.empty() && contents.is_splat())) {
+    return literal_element(
+        builder_, contents.type.dtype,
+        contents.integer(std::clamp<int64_t>(position.constant(), 0, count - 1)));
   }
-  if (table == tables_.end()) table = tables_.emplace(id, add_table(tensor)).first;
-  return lookup(table->second, offset);
+  // SIMD lanes want neighbouring words, even if each of them has several channels.
+  int64_t step = 0;
+  if (simd() && position.varies() != Varies::Never && contents.type.dtype != DType::Int48 &&
+      count <= kMaxSmallElements) {
+    for (step = 4; !position.steps_by(step);) step /= 2;
+  }
+  auto table = tables.find(step);
+  if (table == tables.end()) {
+    table =
+        tables.emplace(step, add_table(step == 0 ? contents : deinterleave(contents, step))).first;
+  }
+  if (step == 0) return lookup(table->second, position);
+  return lookup(table->second, position % step * ceil_div(count, step) + position / step);
 }
 
 Table Kernel::add_table(const Tensor& contents) {
   const int64_t size = round_up(contents.type.size_bytes(), kBufferGranule);
-  Table table = {contents.type.dtype, std::ssize(constants_) / 4, size / 4, {INT64_MAX, INT64_MIN}};
-  for (int64_t i = contents.type.element_count(); i-- > 0;) {
-    const int64_t element = contents.integer(i);
-    table.range = {std::min(table.range.low, element), std::max(table.range.high, element)};
+  Table table = {contents.type.dtype, std::ssize(constants_) / 4, size / 4};
+  if (contents.type.element_count() <= kMaxSmallElements) {
+    const auto [low, high] = std::ranges::minmax(contents.integers());
+    table.range = {low, high};
   }
   // The padding repeats the last element, so that the range holds for it too.
   const Bytes bytes = contents.data.view();
@@ -93,13 +124,7 @@ Expr Kernel::lookup(const Table& table, const Index& position) {
 }
 
 Expr Kernel::lookup(const std::vector<int64_t>& values, const Index& position) {
-  auto table = lists_.find(values);
-  if (table == lists_.end()) {
-    const Tensor contents = ints_attribute(values);
-    if (contents.is_splat()) return builder_.integer(values.front());
-    table = lists_.emplace(values, add_table(contents)).first;
-  }
-  return lookup(table->second, position);
+  return lookup(ints_attribute(values), lists_[values], position);
 }
 
 Expr Kernel::load(StorageId storage, const Table& table, const Index& offset) {
@@ -119,10 +144,33 @@ Expr Kernel::load(StorageId storage, const Table& table, const Index& offset) {
 Expr Kernel::load_word(StorageId storage, const Table& table, const Index& word) {
   const int width = word.steps_by(4) ? 4 : 1;
   const Index unit = clamp(word / width, 0, table.words / width - 1) + table.first_word / width;
-  const Expr loaded = builder_.make(Fn::Load, width == 4 ? Type::Quad : Type::Int,
-                                    {unit.expr(builder_)}, touch(storage, unit.range(), 4 * width));
-  if (width == 1) return loaded;
-  return builder_.make(Fn::Component, Type::Int, {loaded}, (word % 4).constant());
+  const int64_t binding = touch(storage, unit.range(), 4 * width);
+  const Index safe = unit * width + word % width;
+  if (!rows_) return load_at(binding, safe, width == 4);
+  const auto row = rows_->load(safe, [&](const Index& uniform, bool whole_quad) {
+    return load_at(binding, uniform, whole_quad);
+  });
+  return row ? *row : load_at(binding, safe, false);
+}
+
+Expr Kernel::load_at(int64_t binding, const Index& word, bool as_quad) {
+  if (!as_quad) return builder_.make(Fn::Load, Type::Int, {word.expr(builder_)}, binding);
+  const Expr quad = builder_.make(Fn::Load, Type::Quad, {(word / 4).expr(builder_)}, binding);
+  return builder_.make(Fn::Component, Type::Int, {quad}, (word % 4).constant());
+}
+
+Kernel::State Kernel::merge_sharers(State state,
+                                    const std::function<State(const State&, const State&)>& merge) {
+  for (int64_t apart = 1; apart < sharers_.count; apart *= 2) {
+    State other;
+    other.reserve(state.size());
+    for (const Expr part : state) {
+      other.push_back(builder_.call("exchange", part.type(),
+                                    {part, builder_.integer(apart * sharers_.distance)}));
+    }
+    state = merge(state, other);
+  }
+  return state;
 }
 
 int64_t Kernel::touch(StorageId storage, Range units, int unit_bytes) {
@@ -133,9 +181,9 @@ int64_t Kernel::touch(StorageId storage, Range units, int unit_bytes) {
   return window - windows_.begin();
 }
 
-void Kernel::store(const Index& offset, std::span<const Expr> elements,
+void Kernel::store(const Home& home, const Index& offset, std::span<const Expr> elements,
                    std::span<const Expr> conditions) {
-  const DType type = target().type.dtype;
+  const DType type = layout(home).dtype;
   const size_t lanes = per_word(type);
   CHECK(offset.steps_by(lanes) && offset.constant() % per_word(type) == 0);
   std::vector<Expr> words;
@@ -148,9 +196,9 @@ void Kernel::store(const Index& offset, std::span<const Expr> elements,
     } else {
       words.push_back(pack(elements.subspan(i, std::min(lanes, elements.size() - i)), type));
     }
-    guards.resize(words.size(), conditions[i]);
+    guards.resize(words.size(), both(conditions[i], below(builder_, sharers_.own, 1)));
   }
-  const Index first = offset * size_bytes(type) / 4;
+  const Index first = (offset + home.first_element) * size_bytes(type) / 4;
   for (size_t i = 0; i < words.size();) {
     const Index word = first + static_cast<int64_t>(i);
     const bool quad = word.steps_by(4) && word.constant() % 4 == 0 && i + 4 <= words.size() &&
@@ -161,7 +209,7 @@ void Kernel::store(const Index& offset, std::span<const Expr> elements,
                                               {words[i], words[i + 1], words[i + 2], words[i + 3]})
                               : words[i];
       builder_.make(Fn::Store, Type::Bool, {(word / width).expr(builder_), value, guards[i]},
-                    touch(task_.target, (word / width).range(), 4 * width));
+                    touch(home.storage, (word / width).range(), 4 * width));
     }
     i += width;
   }

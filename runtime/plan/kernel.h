@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -7,29 +8,11 @@
 
 #include "runtime/plan/elements.h"
 #include "runtime/plan/index.h"
-#include "runtime/plan/plan.h"
+#include "runtime/plan/rows.h"
+#include "runtime/plan/task.h"
+#include "runtime/plan/team.h"
 
 namespace tosac::plan {
-
-// A value in memory. It is row-major, with the innermost axis either dense or padded to whole
-// words. Padding holds anything.
-struct Storage {
-  TensorType type;  // With the padded shape.
-  Memory memory = Memory::Scratch;
-  size_t port = 0;  // Of an input or an output.
-
-  [[nodiscard]] int64_t size_bytes() const;
-};
-using StorageId = Id<Storage>;
-
-// What one kernel does: it stores `result` to `target`, evaluating `nodes` and loading the rest.
-struct Task {
-  ValueId result;
-  StorageId target;
-  std::vector<NodeId> nodes;
-  NodeId anchor;
-  std::map<ValueId, StorageId> sources;
-};
 
 // The bytes of a storage, or of the kernel's constants if the id is invalid, that a kernel touches.
 struct Window {
@@ -46,16 +29,30 @@ struct Table {
   Range range;
 };
 
+// The lanes that share one sum or search, whose numbers differ by multiples of `distance`.
+struct Sharers {
+  int64_t count = 1;
+  int64_t distance = 1;
+  Index own;  // Which of them this is.
+};
+
 // Builds the expressions of one task. Every load is clamped unless its bounds show it to be inside
 // its tensor, so coordinates may overhang a shape, at the price of a meaningless result.
 class Kernel {
  public:
-  Kernel(const Graph& graph, std::span<const Storage> storages, const Task& task);
+  Kernel(const Graph& graph, std::span<const Storage> storages, const Task& task,
+         const Launch& launch);
 
   [[nodiscard]] ExprBuilder& builder() { return builder_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Task& task() const { return task_; }
-  [[nodiscard]] const Storage& target() const { return storages_[task_.target.index]; }
+  [[nodiscard]] bool simd() const { return rows_.has_value(); }
+  // The type of the storage that holds `home`, whose shape gives the strides.
+  [[nodiscard]] const TensorType& layout(const Home& home) const {
+    return storages_[home.storage.index].type;
+  }
+  [[nodiscard]] const Sharers& sharers() const { return sharers_; }
+  void set_sharers(Sharers sharers) { sharers_ = std::move(sharers); }
 
   // One element, in the form that elements.h describes.
   Expr value(ValueId id, const Coord& at);
@@ -69,11 +66,16 @@ class Kernel {
   // For a short list of int32 values. Equal lists share a table.
   Expr lookup(const std::vector<int64_t>& values, const Index& position);
 
-  // Stores consecutive elements of the target, from an `offset` that starts a word. Each word is
-  // written if the condition of its first element holds.
-  void store(const Index& offset, std::span<const Expr> elements, std::span<const Expr> conditions);
+  // Gives every sharer the result of merging all their states.
+  using State = std::vector<Expr>;
+  State merge_sharers(State state, const std::function<State(const State&, const State&)>& merge);
 
-  // One per binding. The first is the target.
+  // Stores elements that are consecutive in memory, from an `offset` in `home` that starts a word.
+  // Each word is written if the condition of its first element holds.
+  void store(const Home& home, const Index& offset, std::span<const Expr> elements,
+             std::span<const Expr> conditions);
+
+  // One per binding.
   [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
   [[nodiscard]] const std::vector<uint8_t>& constants() const { return constants_; }
 
@@ -81,8 +83,10 @@ class Kernel {
   std::vector<uint32_t> key(ValueId id, const Coord& at);
   Expr compute(ValueId id, const Coord& at);
   Expr constant(ValueId id, const Index& offset);
+  Expr lookup(const Tensor& contents, std::map<int64_t, Table>& tables, const Index& position);
   Expr load(StorageId storage, const Table& table, const Index& offset);
   Expr load_word(StorageId storage, const Table& table, const Index& word);
+  Expr load_at(int64_t binding, const Index& word, bool as_quad);
   int64_t touch(StorageId storage, Range units, int unit_bytes);
 
   const Graph& graph_;
@@ -90,8 +94,11 @@ class Kernel {
   const Task& task_;
   ExprBuilder builder_;
   std::map<std::vector<uint32_t>, Expr> known_;
-  std::map<ValueId, Table> tables_;
-  std::map<std::vector<int64_t>, Table> lists_;
+  std::optional<RowLoader> rows_;
+  Sharers sharers_;
+  // By the step of the positions that they are laid out for.
+  std::map<ValueId, std::map<int64_t, Table>> tables_;
+  std::map<std::vector<int64_t>, std::map<int64_t, Table>> lists_;
   std::vector<uint8_t> constants_;
   std::vector<Window> windows_;
 };

@@ -35,6 +35,28 @@ std::optional<Expr> scale_narrow(Expr value, int64_t multiplier, int64_t shift) 
   return (value * multiplier + half) >> shift;
 }
 
+// With the value moved up until every shift is past 32, the rounding bit lies in the high word of
+// the product, and the low word cannot affect the result.
+std::optional<Expr> scale_high_word(Expr value, Expr multiplier, Expr shift, bool double_round) {
+  constexpr int64_t kMost = 1 << 30;
+  const Range shifts = shift.range();
+  const int64_t up = std::max<int64_t>(33 - shifts.low, double_round ? 2 : 0);
+  const int64_t magnitude = std::max(-value.range().low, value.range().high);
+  if (up > 30 || shifts.high > 62 || (up > 0 && magnitude << up > kMost)) return std::nullopt;
+  const int64_t largest = std::max(-multiplier.range().low, multiplier.range().high);
+  const int64_t most = ((magnitude << up) * largest >> 32) + 1;
+  Expr high = value.builder->bounded(call("multiply_high", Type::Int, {value << up, multiplier}),
+                                     {-most, most});
+  if (double_round) {
+    const Expr nudge = ((value >> 31) | 1) << (up - 2);
+    high =
+        high + select(less(shift, 32), 0, value.builder->bounded(nudge, {-kMost / 4, kMost / 4}));
+  }
+  // From 31 up, any shift leaves 0 of a value that was moved.
+  const Expr down = min(shift + (up - 32), 31);
+  return (high + (value.builder->integer(1) << (down - 1))) >> down;
+}
+
 Expr lower_rescale(Kernel& kernel, const NodeView& node, Expr input, const Coord& at) {
   const DType in = node.input_type().dtype;
   const DType out = node.result_type().dtype;
@@ -176,6 +198,7 @@ Expr scale_32(Expr value, Expr multiplier, Expr shift, bool double_round) {
   if (!double_round && multiplier.literal() && shift.literal()) {
     if (const auto narrow = scale_narrow(value, *multiplier.literal(), shifts.low)) return *narrow;
   }
+  if (const auto high = scale_high_word(value, multiplier, shift, double_round)) return *high;
   Expr nudge = value.builder->integer(0);
   if (double_round) nudge = select(less(shift, 32), 0, select(less(value, 0), -(1 << 30), 1 << 30));
 
@@ -188,11 +211,8 @@ Expr scale_32(Expr value, Expr multiplier, Expr shift, bool double_round) {
   Expr product = product_wide(value, multiplier);
   if (double_round)
     product = call("add_wide", Type::Wide, {product, call("widen", Type::Wide, {nudge})});
-  const int64_t least = shift.range().low;
-  return call(least > 32    ? "round_high_word"
-              : least == 32 ? "round_product"
-                            : "round_wide",
-              Type::Int, {product, shift});
+  return call(shift.range().low >= 32 ? "round_product" : "round_wide", Type::Int,
+              {product, shift});
 }
 
 Expr lower_elementwise(Kernel& kernel, const NodeView& node, const Coord& at) {

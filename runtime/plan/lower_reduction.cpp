@@ -12,21 +12,47 @@ namespace tosac::plan {
 namespace {
 
 constexpr int64_t kMaxUnrolledSteps = 16;
+constexpr int64_t kStepsPerTrip = 4;
 
-using State = std::vector<Expr>;
-using Step = std::function<State(const State&, const Index& row, const Index& column)>;
+using State = Kernel::State;
 
-// Applies `step` at each row and column, in order.
-State fold(ExprBuilder& b, int64_t rows, int64_t columns, State state, const Step& step) {
-  if (rows * columns <= kMaxUnrolledSteps) {
-    for (int64_t i = 0; i < rows * columns; ++i) state = step(state, i / columns, i % columns);
-    return state;
+struct Fold {
+  int64_t rows = 1;
+  int64_t columns = 1;
+  State initial;  // Merging with it changes nothing.
+  std::function<State(const Index& row, const Index& column)> term;
+  // The second state is of later terms, except where `any_order` merges those of two lanes.
+  std::function<State(const State&, const State&)> merge;
+  std::function<State(const State&, const State&)> any_order = merge;
+};
+
+// Merges the terms at every row and column. The kernel's sharers each take a part of them.
+State run(Kernel& kernel, const Fold& fold) {
+  ExprBuilder& b = kernel.builder();
+  const Sharers& sharers = kernel.sharers();
+  const int64_t count = fold.rows * fold.columns;
+  const int64_t steps = ceil_div(count, sharers.count);
+  const bool loops = steps > kMaxUnrolledSteps;
+  // Rows of their own need no division, but cannot be shared.
+  const int64_t rows = loops && sharers.count == 1 ? fold.rows : 1;
+  Share share = {count / rows, sharers.count, loops ? kStepsPerTrip : steps};
+  if (rows > 1) share.tile = share.extent <= 2 * kStepsPerTrip ? share.extent : 1;
+  const Index row(b.counter(Stage::Enter, rows));
+  const Index block(b.counter(Stage::Step, share.blocks()));
+
+  State state = fold.initial;
+  for (Expr& part : state) part = loops ? b.accumulator(part) : part;
+  State next = state;
+  for (int64_t item = 0; item < share.tile; ++item) {
+    const Index offset = share.offset(sharers.own, item);
+    const Index position = clamp(share.origin(block) + offset, 0, share.extent - 1);
+    const Coord at = unflatten(position, {fold.rows / rows, fold.columns});
+    const State merged = fold.merge(next, fold.term(row + at[0], at[1]));
+    const Expr owns = share.owns(b, block, offset);
+    for (size_t i = 0; i < next.size(); ++i) next[i] = select(owns, merged[i], next[i]);
   }
-  for (Expr& part : state) part = b.accumulator(part);
-  const State next =
-      step(state, Index(b.counter(Stage::Enter, rows)), Index(b.counter(Stage::Step, columns)));
-  for (size_t i = 0; i < state.size(); ++i) state[i] = b.accumulate(state[i], next[i]);
-  return state;
+  for (size_t i = 0; loops && i < next.size(); ++i) next[i] = b.accumulate(state[i], next[i]);
+  return kernel.merge_sharers(next, fold.any_order);
 }
 
 // The number that every other replaces in a search for the greatest, or for the least.
@@ -50,33 +76,44 @@ Expr lower_reduce(Kernel& kernel, const NodeView& node, Coord at) {
   const int neutral = op == Op::ReduceAll || op == Op::ReduceProduct ? 1 : 0;
   Expr initial = is_float(type) ? b.real(neutral) : b.integer(neutral);
   if (node.has(Arg::NanMode)) initial = weakest(b, node, op == Op::ReduceMax);
-  const Step step = [&](const State& state, const Index&, const Index& position) -> State {
+  const auto term = [&](const Index&, const Index& position) -> State {
     at[axis] = position;
-    const Expr number = input_number(kernel, node, at);
-    if (op == Op::ReduceMax) return {maximum(node, state[0], number)};
-    if (op == Op::ReduceMin) return {minimum(node, state[0], number)};
-    if (op == Op::ReduceAny) return {state[0] | number};
-    return {op == Op::ReduceSum ? state[0] + number : state[0] * number};
+    return {input_number(kernel, node, at)};
   };
-  return from_number(fold(b, 1, node.input_type().shape[axis], {initial}, step)[0], type);
+  const auto merge = [&](const State& a, const State& c) -> State {
+    if (op == Op::ReduceMax) return {maximum(node, a[0], c[0])};
+    if (op == Op::ReduceMin) return {minimum(node, a[0], c[0])};
+    if (op == Op::ReduceAny) return {a[0] | c[0]};
+    return {op == Op::ReduceSum ? a[0] + c[0] : a[0] * c[0]};
+  };
+  return from_number(run(kernel, {1, fold_length(node), {initial}, term, merge})[0], type);
 }
 
 Expr lower_argmax(Kernel& kernel, const NodeView& node, Coord at) {
   ExprBuilder& b = kernel.builder();
   const int64_t axis = node.integer(Arg::Axis);
   at.insert(at.begin() + axis, 0);
-  const Step step = [&](const State& state, const Index&, const Index& position) -> State {
+  const auto term = [&](const Index&, const Index& position) -> State {
     at[axis] = position;
-    const Expr best = maximum(node, state[0], input_number(kernel, node, at));
+    return {input_number(kernel, node, at), position.expr(b)};
+  };
+  const auto merge = [&](const State& early, const State& late) -> State {
+    const Expr best = maximum(node, early[0], late[0]);
     const auto bits = [](Expr x) { return x.type() == Type::Int ? x : from_real(x, DType::Fp32); };
-    Expr stays = equal(bits(best), bits(state[0]));
+    Expr stays = equal(bits(best), bits(early[0]));
     if (best.type() == Type::Float) {
       const auto is_nan = [&](Expr x) { return b.call("is_nan", Type::Bool, {x}); };
-      stays = select(is_nan(state[0]), is_nan(best), stays);
+      stays = select(is_nan(early[0]), is_nan(best), stays);
     }
-    return {best, select(stays, state[1], position.expr(b))};
+    return {best, select(stays, early[1], late[1])};
   };
-  return fold(b, 1, node.input_type().shape[axis], {weakest(b, node, true), b.integer(0)}, step)[1];
+  const auto any_order = [&](const State& one, const State& other) {
+    const Expr in_order = less(one[1], other[1]);
+    return merge({select(in_order, one[0], other[0]), min(one[1], other[1])},
+                 {select(in_order, other[0], one[0]), max(one[1], other[1])});
+  };
+  const State initial = {weakest(b, node, true), b.integer(0)};
+  return run(kernel, {1, fold_length(node), initial, term, merge, any_order})[1];
 }
 
 // One axis of a pooling window.
@@ -107,12 +144,15 @@ struct PoolAxis {
 Expr lower_max_pool(Kernel& kernel, const NodeView& node, const Coord& at) {
   const PoolAxis y(node, 0);
   const PoolAxis x(node, 1);
-  const Step step = [&](const State& state, const Index& row, const Index& column) -> State {
+  const auto term = [&](const Index& row, const Index& column) -> State {
     const Coord source = {at[0], y.nearest_tap(at[1], row), x.nearest_tap(at[2], column), at[3]};
-    return {maximum(node, state[0], input_number(kernel, node, source))};
+    return {input_number(kernel, node, source)};
   };
-  ExprBuilder& b = kernel.builder();
-  return from_number(fold(b, y.kernel, x.kernel, {weakest(b, node, true)}, step)[0],
+  const auto merge = [&](const State& a, const State& b) -> State {
+    return {maximum(node, a[0], b[0])};
+  };
+  const State initial = {weakest(kernel.builder(), node, true)};
+  return from_number(run(kernel, {y.kernel, x.kernel, initial, term, merge})[0],
                      node.result_type().dtype);
 }
 
@@ -137,15 +177,20 @@ Expr lower_avg_pool(Kernel& kernel, const NodeView& node, const Coord& at) {
   const PoolAxis y(node, 0);
   const PoolAxis x(node, 1);
   const Expr zero = is_float(type) ? b.real(0) : b.integer(0);
-  const Step step = [&](const State& state, const Index& row, const Index& column) -> State {
+  const auto term = [&](const Index& row, const Index& column) -> State {
     const Coord source = {at[0], y.nearest_tap(at[1], row), x.nearest_tap(at[2], column), at[3]};
     Expr number = input_number(kernel, node, source);
     if (!is_float(type)) number = number - kernel.scalar(node.operand(Arg::InputZp));
     const Expr counts =
         both(inside(b, y.tap(at[1], row), y.size), inside(b, x.tap(at[2], column), x.size));
-    return {state[0] + select(counts, number, zero)};
+    return {select(counts, number, zero)};
   };
-  const Expr sum = fold(b, y.kernel, x.kernel, {zero}, step)[0];
+  const auto add = [](const State& a, const State& c) -> State { return {a[0] + c[0]}; };
+  Expr sum = run(kernel, {y.kernel, x.kernel, {zero}, term, add})[0];
+  if (!is_float(type) && y.kernel * x.kernel < INT32_MAX >> info(type).bits) {
+    const int64_t most = y.kernel * x.kernel << info(type).bits;
+    sum = b.bounded(sum, {-most, most});
+  }
 
   // The divisor's fixed-point reciprocal needs a 64-bit division, so it comes from a table.
   const auto [heights, row] = tap_counts(y, at[1]);
@@ -175,17 +220,24 @@ Expr lower_avg_pool(Kernel& kernel, const NodeView& node, const Coord& at) {
 Expr lower_scatter(Kernel& kernel, const NodeView& node, const Coord& at) {
   ExprBuilder& b = kernel.builder();
   const int64_t count = node.shape(Arg::Indices)[1];
-  const Step step = [&](const State& state, const Index&, const Index& position) -> State {
+  const auto term = [&](const Index&, const Index& position) -> State {
     const Expr index = kernel.value(node.operand(Arg::Indices), {at[0], position});
-    return {select(equal(index, at[1].expr(b)), position.expr(b), state[0])};
+    return {select(equal(index, at[1].expr(b)), position.expr(b), -1)};
   };
-  const Expr found = fold(b, 1, count, {b.integer(-1)}, step)[0];
+  const auto later = [](const State& a, const State& c) -> State { return {max(a[0], c[0])}; };
+  const Expr found = run(kernel, {1, count, {b.integer(-1)}, term, later})[0];
   const Coord source = {at[0], Index(clamp(found, 0, count - 1)), at[2]};
   return select(less(found, 0), kernel.value(node.operand(Arg::ValuesIn), at),
                 kernel.value(node.operand(Arg::Input), source));
 }
 
 }  // namespace
+
+int64_t fold_length(const NodeView& node) {
+  if (node.op() == Op::Scatter) return node.shape(Arg::Indices)[1];
+  if (node.has(Arg::Axis)) return node.input_type().shape[node.integer(Arg::Axis)];
+  return element_count(node.integers(Arg::Kernel));
+}
 
 Expr lower_reduction(Kernel& kernel, const NodeView& node, const Coord& at) {
   if (node.op() == Op::Argmax) return lower_argmax(kernel, node, at);

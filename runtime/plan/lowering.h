@@ -11,6 +11,8 @@ Expr lower_elementwise(Kernel& kernel, const NodeView& node, const Coord& at);
 Expr lower_view(Kernel& kernel, const NodeView& node, const Coord& at);
 Expr lower_sample(Kernel& kernel, const NodeView& node, const Coord& at);
 Expr lower_reduction(Kernel& kernel, const NodeView& node, const Coord& at);
+// How many terms each element of a reduction or a pool has.
+int64_t fold_length(const NodeView& node);
 
 // Of two numbers, Int or Float, under the node's nan_mode.
 Expr maximum(const NodeView& node, Expr a, Expr b);

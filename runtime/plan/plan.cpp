@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 #include "base/interval_packer.h"
@@ -19,62 +20,112 @@ namespace {
 // A task is cut into at most this many dispatches to fit the device's buffer range.
 constexpr int64_t kMaxPieces = 256;
 
-// Each task goes in the current wave unless it reads what that wave writes. Keeping the graph's
-// order, rather than starting everything as early as possible, keeps lifetimes short.
+// Each task goes in the current wave unless that wave writes a storage that it reads, or touches
+// one that it writes. Keeping the graph's order, rather than starting everything as early as
+// possible, keeps lifetimes short.
 std::vector<int> form_waves(const Work& work) {
   std::vector<int> written_in(work.storages.size(), -1);
+  std::vector<int> touched_in(work.storages.size(), -1);
   std::vector<int> waves;
   int wave = 0;
   for (const ScheduledTask& scheduled : work.tasks) {
-    for (const auto& [value, source] : scheduled.task.sources) {
-      wave = std::max(wave, written_in[source.index] + 1);
+    const Task& task = scheduled.task;
+    for (const auto& [value, source] : task.sources) {
+      wave = std::max(wave, written_in[source.storage.index] + 1);
     }
-    written_in[scheduled.task.target.index] = wave;
+    for (const auto& [value, home] : task.targets) {
+      wave = std::max(wave, touched_in[home.storage.index] + 1);
+    }
+    for (const auto& [value, source] : task.sources) touched_in[source.storage.index] = wave;
+    for (const auto& [value, home] : task.targets) {
+      written_in[home.storage.index] = touched_in[home.storage.index] = wave;
+    }
     waves.push_back(wave);
   }
   return waves;
 }
 
+// A task, with how its kernel is made.
+struct Recipe {
+  const Task& task;
+  Launch launch;
+  std::function<void(Kernel&, const Invocation&)> emit;
+  Definitions matrix;
+  Dispatch dispatch;
+};
+
 class Planner {
  public:
-  Planner(const Graph& graph, const DeviceCaps& caps, Work work)
+  Planner(const Graph& graph, const DeviceCaps& caps, const Options& options)
       : graph_(graph),
         caps_(caps),
+        options_(options),
         alignment_(std::max(caps.buffer_offset_alignment, kBufferGranule)),
-        work_(std::move(work)),
+        work_(assign_tasks(graph, caps, options)),
         waves_(form_waves(work_)) {}
 
   Result<Plan> run() && {
     plan_.buffer_addresses = caps_.buffer_addresses;
     TRY(assign_memory());
     for (size_t i = 0; i < work_.tasks.size(); ++i) {
-      const ScheduledTask& scheduled = work_.tasks[i];
-      const Task& task = scheduled.task;
-      Dispatch dispatch = {.wave = waves_[i], .schedule = task.nodes.empty() ? "copy" : "map"};
-      for (const NodeId node : task.nodes) {
+      Recipe recipe = choose_recipe(work_.tasks[i]);
+      Dispatch& dispatch = recipe.dispatch;
+      dispatch.wave = waves_[i];
+      for (const NodeId node : recipe.task.nodes) {
         dispatch.operators.push_back(NodeView(graph_, graph_.node(node)).describe());
       }
-      Launch launch = map_launch(task, work_.storages[task.target.index], caps_);
-      if (const auto& tiled = scheduled.contraction) {
-        launch = contraction_launch(tiled->form, tiled->schedule);
-        dispatch.schedule = describe(tiled->schedule);
-        dispatch.macs = tiled->form.macs();
-      }
-      TRY(within(task.nodes.empty() ? "" : dispatch.operators.front(),
-                 generate(scheduled, launch, dispatch, 0, launch.workgroups)));
+      TRY(within(dispatch.operators.empty() ? "" : dispatch.operators.front(),
+                 generate(recipe, 0, recipe.launch.workgroups)));
     }
     return std::move(plan_);
   }
 
  private:
+  [[nodiscard]] Recipe choose_recipe(const ScheduledTask& scheduled) const {
+    const Task& task = scheduled.task;
+    if (!scheduled.contraction) {
+      const TensorType& layout = work_.storages[task.targets.front().home.storage.index].type;
+      const MapSchedule map = schedule_map(graph_, task, layout, caps_, options_);
+      const std::string shared = fmt::format("map, {} lanes to an element", map.sharers);
+      return {task,
+              map.launch,
+              [map](Kernel& kernel, const Invocation& self) { emit_map(kernel, map, self); },
+              {},
+              {.schedule = task.nodes.empty() ? "copy"
+                           : map.sharers > 1  ? shared
+                                              : "map"}};
+    }
+    const Tiled& tiled = *scheduled.contraction;
+    const Contraction& form = tiled.forms.front();
+    Dispatch dispatch = {.macs = tiled.macs,
+                         .integer = !is_float(form.input_type),
+                         .layer = tiled.layer,
+                         .candidates = tiled.candidates,
+                         .schedule = describe(tiled.schedule)};
+    if (const std::optional<MatrixTile>& tile = tiled.schedule.matrix) {
+      dispatch.required_subgroup_size = caps_.subgroup_size;
+      return {
+          task, matrix_launch(form, *tile),
+          [&](Kernel& kernel, const Invocation& self) { emit_matrix(kernel, form, *tile, self); },
+          matrix_definitions(graph_, form, *tile), dispatch};
+    }
+    const auto emit = [&](Kernel& kernel, const Invocation& self) {
+      emit_contraction(kernel, tiled.forms, tiled.schedule, self);
+    };
+    return {task, contraction_launch(form, tiled.schedule), emit, {}, dispatch};
+  }
+
   // Lifetimes count waves, so that reuse cannot race within one.
   Result<> assign_memory() {
-    std::vector<Interval> lives(work_.storages.size());
+    std::vector<Interval> lives(work_.storages.size(), {0, INT32_MAX, 0});
     for (size_t i = 0; i < work_.tasks.size(); ++i) {
       const Task& task = work_.tasks[i].task;
-      lives[task.target.index] = {work_.storages[task.target.index].size_bytes(), waves_[i],
-                                  waves_[i]};
-      for (const auto& [value, source] : task.sources) lives[source.index].last = waves_[i];
+      for (const auto& [value, home] : task.targets) {
+        Interval& life = lives[home.storage.index];
+        life = {work_.storages[home.storage.index].size_bytes(), std::min(life.first, waves_[i]),
+                waves_[i]};
+      }
+      for (const auto& [value, home] : task.sources) lives[home.storage.index].last = waves_[i];
     }
     std::vector<Interval> scratch;
     for (size_t i = 0; i < lives.size(); ++i) {
@@ -132,18 +183,14 @@ class Planner {
 
   // Makes the dispatches for workgroups `first` up to `end`. If those touch more of a tensor than
   // the device can bind, each half of them gets its own.
-  Result<> generate(const ScheduledTask& scheduled, const Launch& launch, const Dispatch& common,
-                    int64_t first, int64_t end) {
+  Result<> generate(const Recipe& recipe, int64_t first, int64_t end) {
+    const Launch& launch = recipe.launch;
     const int64_t count = end - first;
-    Kernel kernel(graph_, work_.storages, scheduled.task);
+    Kernel kernel(graph_, work_.storages, recipe.task, launch);
     ExprBuilder& b = kernel.builder();
-    const Invocation self = {Index(b.variable("workgroup", {0, count - 1})) + first,
-                             Index(b.variable("lane", {0, launch.workgroup_size - 1}))};
-    if (const auto& tiled = scheduled.contraction) {
-      emit_contraction(kernel, tiled->form, tiled->schedule, self);
-    } else {
-      emit_map(kernel, launch, self);
-    }
+    recipe.emit(kernel,
+                {Index(b.variable("workgroup", {0, count - 1})) + first,
+                 Index(b.variable("team", {0, launch.teams - 1})), Index(b.lane(launch.lanes))});
     if (std::ssize(kernel.windows()) > caps_.max_storage_buffers) {
       return unsupported("its kernel needs {} storage buffers, but the device allows {}",
                          kernel.windows().size(), caps_.max_storage_buffers);
@@ -161,15 +208,20 @@ class Planner {
         return unsupported("it reads across {} bytes of a tensor, but the device can bind {}",
                            past - begin, caps_.max_buffer_range_bytes);
       }
-      TRY(generate(scheduled, launch, common, first, first + count / 2));
-      return generate(scheduled, launch, common, first + count / 2, end);
+      const int64_t unit = count > launch.workgroups_per_batch ? launch.workgroups_per_batch : 1;
+      const int64_t middle = first + count / unit / 2 * unit;
+      TRY(generate(recipe, first, middle));
+      return generate(recipe, middle, end);
     }
-    add_dispatch(kernel, {count, launch.workgroup_size}, common);
+    add_dispatch(kernel, recipe, count);
     if (first > 0) plan_.dispatches.back().macs = 0;
     return {};
   }
 
-  void add_dispatch(Kernel& kernel, const Launch& launch, Dispatch dispatch) {
+  void add_dispatch(Kernel& kernel, const Recipe& recipe, int64_t workgroups) {
+    Dispatch dispatch = recipe.dispatch;
+    Launch launch = recipe.launch;
+    launch.workgroups = workgroups;
     std::vector<int64_t> starts;
     for (const Window& window : kernel.windows()) {
       const auto [begin, past] = bound_bytes(kernel, window);
@@ -186,8 +238,8 @@ class Planner {
     const int64_t rows = ceil_div(launch.workgroups, caps_.max_workgroup_count);
     const int64_t per_row = ceil_div(launch.workgroups, rows);
     dispatch.workgroups = {static_cast<uint32_t>(per_row), static_cast<uint32_t>(rows), 1};
-    dispatch.shader = add_shader(print_glsl(
-        kernel.builder(), {launch.workgroup_size, launch.workgroups, per_row, caps_, starts}));
+    dispatch.shader =
+        add_shader(print_glsl(kernel.builder(), {launch, per_row, caps_, starts, recipe.matrix}));
     plan_.dispatches.push_back(std::move(dispatch));
   }
 
@@ -199,6 +251,7 @@ class Planner {
 
   const Graph& graph_;
   const DeviceCaps& caps_;
+  const Options& options_;
   int64_t alignment_;
   Work work_;
   std::vector<int> waves_;
@@ -208,18 +261,29 @@ class Planner {
   Plan plan_;
 };
 
-}  // namespace
-
-Result<Plan> make_plan(const Graph& graph, const DeviceCaps& device, const Options& options) {
-  DeviceCaps caps = device;
-  if (caps.buffer_addresses) {
+Result<Plan> plan_with(const Graph& graph, DeviceCaps caps, const Options& options,
+                       bool addresses) {
+  caps.is_cpu &= !options.as_gpu;
+  caps.buffer_addresses = addresses;
+  if (addresses) {
     caps.max_storage_buffers = kMaxAddresses;
     caps.max_buffer_range_bytes = caps.max_allocation_bytes;
   }
   caps.max_buffer_range_bytes = std::min(caps.max_buffer_range_bytes, caps.max_allocation_bytes);
-  if (!is_static(graph)) return unsupported("kernels need every dimension to be known");
   const Graph simple = TRY(decompose(graph, caps));
-  return Planner(simple, caps, assign_tasks(simple, caps, options)).run();
+  return Planner(simple, caps, options).run();
+}
+
+}  // namespace
+
+Result<Plan> make_plan(const Graph& graph, const DeviceCaps& device, const Options& options) {
+  if (!is_static(graph)) return unsupported("kernels need every dimension to be known");
+  const bool may_use_addresses = device.buffer_addresses && !options.descriptors;
+  const bool prefers_addresses = may_use_addresses && device.is_cpu && !options.as_gpu;
+  Result<Plan> plan = plan_with(graph, device, options, prefers_addresses);
+  // Addresses reach all of a tensor that no pieces could bind.
+  if (plan || !may_use_addresses || prefers_addresses) return plan;
+  return plan_with(graph, device, options, true);
 }
 
 std::string print(const Plan& plan) {

@@ -2,29 +2,15 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
 #include "runtime/plan/device_caps.h"
+#include "runtime/plan/options.h"
 #include "tosa/graph.h"
 
 namespace tosac::plan {
-
-// How a convolution or MATMUL multiplies.
-enum class Arithmetic {
-  Dot4,     // Four int8 pairs at once.
-  Integer,  // One pair of integers.
-  Float,    // One pair in fp32, which for int8 is exact while no sum passes 2^24.
-};
-
-struct Options {
-  bool fuse = true;
-  // Small layers normally get small tiles, which compile sooner and spread wider.
-  bool large_tiles = false;
-  std::optional<Arithmetic> arithmetic;  // Used for each layer where it is exact.
-};
 
 enum class Memory { Input, Output, Constants, Scratch };
 
@@ -46,16 +32,22 @@ struct Dispatch {
   size_t shader = 0;
   std::vector<Binding> bindings;  // Bindings 0, 1, ... of descriptor set 0.
   std::array<uint32_t, 3> workgroups = {1, 1, 1};
-  int wave = 0;          // Dispatches of one wave are independent. A barrier separates waves.
-  std::string schedule;  // For people, such as "dot4 4x16".
-  std::vector<std::string>
-      operators;  // The operators fused here, as NodeView::describe() has them.
+  int wave = 0;  // Dispatches of one wave are independent. A barrier separates waves.
+  std::vector<std::string> operators;  // Those fused here, as NodeView::describe() has them.
+  int required_subgroup_size = 0;      // If not 0, the pipeline needs full subgroups of this size.
   int64_t macs = 0;
+  bool integer = false;  // Whether those multiplications are of integers.
+
+  // Of a convolution or MATMUL: all that its schedule depends on, and how many it could have.
+  std::string layer;
+  size_t candidates = 1;
+  std::string schedule;  // Such as "map", or "dot4 1x4x8 lanes 1x16x4 step 16".
 };
 
 // Everything needed to run a graph with compute shaders, as data.
 struct Plan {
-  // Whether a dispatch's bindings are 64-bit addresses in push constants, and not descriptors.
+  // Whether a dispatch's bindings are 64-bit addresses in push constants, and not descriptors. A
+  // software driver gets them because it checks the bounds of each access through a descriptor.
   bool buffer_addresses = false;
   std::vector<std::string> shaders;             // GLSL for Vulkan 1.1, each distinct.
   std::vector<Dispatch> dispatches;             // In order of wave.

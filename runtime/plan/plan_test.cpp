@@ -10,11 +10,16 @@ namespace {
 
 constexpr DeviceCaps kGpu = {.integer_dot_product = true, .max_storage_buffers = 16};
 
-std::string plan_text(std::string_view graph, const DeviceCaps& caps = kGpu) {
-  return print(make_plan(parse(graph), caps).value());
+// With only the first word of each schedule.
+std::string plan_text(std::string_view graph) {
+  Plan plan = make_plan(parse(graph), kGpu).value();
+  for (Dispatch& dispatch : plan.dispatches) {
+    dispatch.schedule = dispatch.schedule.substr(0, dispatch.schedule.find(' '));
+  }
+  return print(plan);
 }
 
-constexpr std::string_view kUpscaler = R"(graph(%x: int8[1,64,64,3]) {
+constexpr std::string_view kUpscaler = R"(graph(%x: int8[1,256,256,3]) {
     %wide: int32 = resize(%x, [4,2,4,2], [-1,-1], [1,1]) mode=bilinear
     %up: int8 = rescale(%wide, 1073741824, 34, 0, 0) scale32=true
     %c1 = conv2d(%up, int8[32,3,3,3]{random 1}, 0, 0, 0) pad=[1,1,1,1]
@@ -28,17 +33,17 @@ constexpr std::string_view kUpscaler = R"(graph(%x: int8[1,64,64,3]) {
 
 TEST(Plan, AnUpscalerIsFourKernelsInTwoActivations) {
   const Plan plan = make_plan(parse(kUpscaler), kGpu).value();
-  EXPECT_EQ(print(plan),
+  EXPECT_EQ(plan_text(kUpscaler),
             "wave 0: map: RESIZE 'wide', RESCALE 'up'\n"
-            "wave 1: dot4 1x4x8: CONV2D 'c1', RESCALE 'r1', CLAMP 'relu'\n"
-            "wave 2: dot4 1x4x8: CONV2D 'c2', RESCALE 'r2'\n"
-            "wave 3: dot4 1x8x3: CONV2D 'c3', RESCALE 'y'\n");
-  EXPECT_EQ(plan.scratch_bytes, std::vector<int64_t>{2 * 128 * 128 * 32});
+            "wave 1: dot4: CONV2D 'c1', RESCALE 'r1', CLAMP 'relu'\n"
+            "wave 2: dot4: CONV2D 'c2', RESCALE 'r2'\n"
+            "wave 3: dot4: CONV2D 'c3', RESCALE 'y'\n");
+  EXPECT_EQ(plan.scratch_bytes, std::vector<int64_t>{2 * 512 * 512 * 32});
   EXPECT_TRUE(plan.shaders[2].contains("dotPacked4x8EXT"));
 }
 
 TEST(Plan, WithoutTheInstructionDotProductsAreSpeltOut) {
-  const Plan plan = make_plan(parse(kUpscaler), {}).value();
+  const Plan plan = make_plan(parse(kUpscaler), {}, {.arithmetic = Arithmetic::Dot4}).value();
   EXPECT_FALSE(plan.shaders[2].contains("GL_EXT_integer_dot_product"));
 }
 
@@ -50,8 +55,8 @@ TEST(Plan, AChainIsCutWhereItIsNarrowest) {
       %b = conv2d(%x, int8[4,1,1,4]{random 2}, 0, 0, 0)
       %y = add(%a32, %b)
       return %y })"),
-            "wave 0: dot4 1x1x4: CONV2D 'a', RESCALE 'a8'\n"
-            "wave 1: dot4 1x1x4: CAST 'a32', CONV2D 'b', ADD 'y'\n");
+            "wave 0: dot4: CONV2D 'a', RESCALE 'a8'\n"
+            "wave 1: dot4: CAST 'a32', CONV2D 'b', ADD 'y'\n");
 }
 
 TEST(Plan, ViewsJoinEachOfTheirUsersButArithmeticIsNotRepeated) {
@@ -84,7 +89,7 @@ TEST(Plan, ARepeatedLayerStoresItsWeightsOnce) {
 }
 
 TEST(Plan, ALoopThatTheDriverWouldCutShortIsRefused) {
-  const Graph graph = parse("graph(%x: int32[70000]) { %y = reduce_sum(%x) return %y }");
+  const Graph graph = parse("graph(%x: int8[70000000]) { %y = reduce_max(%x) return %y }");
   EXPECT_EQ(make_plan(graph, {.max_loop_trips = 65535}).error().code, Code::Unsupported);
 }
 

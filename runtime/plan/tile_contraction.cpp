@@ -1,317 +1,314 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/sizes.h"
+#include "runtime/plan/layer.h"
 #include "runtime/plan/tiles.h"
-#include "runtime/plan/weights.h"
 
 namespace tosac::plan {
 namespace {
 
-Coord operator+(Coord a, const Coord& b) {
-  for (size_t i = 0; i < a.size(); ++i) a[i] = a[i] + b[i];
-  return a;
-}
+// In a float of 1.5 * 2^23 plus a whole number under 2^22, that number is the low bits.
+constexpr float kBias = 12582912;
+constexpr int64_t kBiasBits = 0x4B400000;
+constexpr int64_t kLargestBiasedSum = (1 << 22) - 1;
+
+constexpr int64_t kOnes = 0x01010101;
+
+// Products gather in `part`, which may be of a faster type than `total` while it is short.
+struct Sum {
+  Expr total;
+  std::optional<Expr> part;
+  int64_t products = 0;
+};
 
 class ContractionTile {
  public:
-  ContractionTile(Kernel& kernel, const Contraction& form, const Schedule& schedule)
-      : kernel_(kernel),
-        b_(kernel.builder()),
-        form_(form),
-        schedule_(schedule),
-        tiling_(form, schedule),
-        input_type_(kernel.graph().type(form.input).dtype),
-        result_type_(kernel.graph().type(form.result).dtype) {}
+  ContractionTile(Kernel& kernel, std::span<const Contraction> forms, const Schedule& schedule,
+                  const Invocation& self)
+      : kernel_(kernel), b_(kernel.builder()), form_(forms.front()), schedule_(schedule) {
+    const Coord set = locate(self);
+    for (size_t i = 0; i < forms.size(); ++i) {
+      const Layer& layer = layers_.emplace_back(kernel, forms[i], schedule.arithmetic,
+                                                kernel.task().targets[i], set);
+      if (layer.rows() == nullptr) continue;
+      WeightTiles tiles = pack_tiles(*layer.rows(), form_, schedule);
+      tables_.push_back(kernel.add_table(as_tensor(tiles.words)));
+      table_shape_ = std::move(tiles.shape);
+    }
+    // Dot4 multiplies raw elements, so each zero point needs the sum of the other side's.
+    if (schedule.arithmetic == Arithmetic::Dot4) {
+      sums_inputs_ = std::ranges::any_of(
+          layers_, [](const Layer& layer) { return layer.weight_zp().literal() != 0; });
+      sums_weights_ = !form_.constant && layers_.front().input_zp().literal() != 0;
+    }
+    columns_ = std::ssize(forms) * schedule.channels.tile + (sums_inputs_ ? 1 : 0);
+  }
 
-  void emit(const Invocation& self) {
-    locate(self);
-    if (form_.constant_weights) {
-      packed_ = pack_weights(kernel_.graph(), form_, schedule_);
-      table_ = kernel_.add_table(packed_->words);
-    }
-    const std::vector<Expr> sums = run_loops();
-    const size_t pixels_per_row = schedule_.tile.back();
-    const bool dense = kernel_.target().type.shape.back() == form_.channels &&
-                       fills_dense_words(form_, schedule_, kernel_.target().type.dtype);
-    for (size_t pixel = 0; pixel < positions_.size(); pixel += dense ? pixels_per_row : 1) {
-      store_run(sums, pixel, dense ? pixels_per_row : 1);
-    }
+  void emit() {
+    std::vector<Expr> sums = run_loops();
+    sums = kernel_.merge_sharers(std::move(sums), [&](Kernel::State a, const Kernel::State& b) {
+      for (size_t i = 0; i < a.size(); ++i) a[i] = add(a[i], b[i]);
+      return a;
+    });
+    for (size_t layer = 0; layer < layers_.size(); ++layer) store(layer, sums);
   }
 
  private:
-  void locate(const Invocation& self) {
-    const int64_t tiles = element_count(tiling_.tiles);
-    const int64_t blocks = element_count(tiling_.blocks);
-    const int64_t lanes = schedule_.workgroup_size;
-    Coord place;  // Batch of weights, tile, block.
-    if (schedule_.shared_weights) {
-      place = unflatten(self.workgroup, {tiling_.weight_batches, ceil_div(tiles, lanes), blocks});
-      const Index tile = place[1] * lanes + self.lane;
-      active_ = below(b_, tile, tiles);
-      place[1] = clamp(tile, 0, tiles - 1);
-    } else {
-      const Shape items = {tiling_.weight_batches, tiles, blocks};
-      const Index item = self.workgroup * lanes + self.lane;
-      active_ = below(b_, item, element_count(items));
-      place = unflatten(clamp(item, 0, element_count(items) - 1), items);
-    }
-    const Coord tile = unflatten(place[1], tiling_.tiles);
-    weight_batch_ = place[0];
-    batch_ = place[0] + tile[0];
-    block_ = unflatten(place[2], tiling_.blocks);
-    first_channel_ = block_.back() * schedule_.tile_channels;
-    Coord origin;
-    for (size_t i = 0; i < form_.axes.size(); ++i)
-      origin.push_back(tile[i + 1] * schedule_.tile[i]);
-    for (int64_t i = 0; i < element_count(schedule_.tile); ++i) {
-      positions_.push_back(origin + unflatten(i, schedule_.tile));
-    }
-  }
-
-  // Dot4 multiplies by raw weights, so their zero point needs the sum of the inputs too.
-  [[nodiscard]] int64_t unsubtracted_weight_zp() const {
-    if (schedule_.arithmetic != Arithmetic::Dot4) return 0;
-    return kernel_.graph().constant(form_.weight_zp).integer(0);
-  }
-
-  [[nodiscard]] int64_t columns() const {
-    return schedule_.tile_channels + (unsubtracted_weight_zp() != 0 ? 1 : 0);
-  }
-
-  Expr zero() {
-    if (schedule_.arithmetic == Arithmetic::Float) return b_.real(0);
-    return result_type_ == DType::Int48 ? b_.call("widen", Type::Wide, {b_.integer(0)})
-                                        : b_.integer(0);
-  }
-
-  // The sum for each position and column.
-  std::vector<Expr> run_loops() {
-    const Index outer(b_.counter(Stage::Enter, element_count(tiling_.looped_taps)));
-    const Index inner(b_.counter(Stage::Step, tiling_.depth_trips));
-    const bool loops = !outer.is_constant() || !inner.is_constant();
-    std::vector<Expr> states(positions_.size() * columns());
-    for (Expr& state : states) state = loops ? b_.accumulator(zero()) : zero();
-
-    std::vector<Step> steps;
-    for (int64_t product = 0; product < schedule_.products_per_step(); ++product) {
-      for (int64_t unrolled = 0; unrolled < element_count(tiling_.unrolled_taps); ++unrolled) {
-        steps.push_back(
-            {.tap =
-                 unflatten(outer, tiling_.looped_taps) + unflatten(unrolled, tiling_.unrolled_taps),
-             .depth = inner * schedule_.depth_step + product * schedule_.depth_per_product(),
-             .packed = {outer, inner, unrolled, product}});
-      }
-    }
-    // Loads come first, so that nothing separates the multiplications.
-    if (form_.multiplier == 0) {
-      for (Step& step : steps) load_inputs(step, step.depth);
-    }
-    std::vector<Expr> sums = states;
-    for (int64_t first = 0; first < columns(); first += schedule_.live_channels) {
-      for (Step& step : steps) {
-        for (int64_t column = first; column < std::min(first + schedule_.live_channels, columns());
-             ++column) {
-          add_products(step, column, sums);
-        }
-      }
-    }
-    for (size_t i = 0; loops && i < sums.size(); ++i) sums[i] = b_.accumulate(states[i], sums[i]);
-    return sums;
-  }
+  struct Position {
+    Coord at;
+    Expr is_owned;
+  };
 
   struct Step {
     Coord tap;
     Index depth;
-    Coord packed;  // Its place in a block of PackedWeights.
-    std::vector<Expr> inputs;
+    Coord packed;  // Its looped tap, trip, product and unrolled tap.
   };
 
-  void load_inputs(Step& step, const Index& channel) {
-    step.inputs.clear();
-    for (const Coord& position : positions_)
-      step.inputs.push_back(input(position, step.tap, channel));
-  }
-
-  void add_products(Step& step, int64_t column, std::vector<Expr>& sums) {
-    if (form_.multiplier != 0) load_inputs(step, (first_channel_ + column) / form_.multiplier);
-    const Expr factor = weight(step, column);
-    for (size_t i = 0; i < step.inputs.size(); ++i) {
-      Expr& sum = sums[i * columns() + column];
-      sum = multiply_add(step.inputs[i], factor, sum);
+  // Returns the team's set of weights.
+  Coord locate(const Invocation& self) {
+    const int64_t count = schedule_.position_blocks();
+    const Shape phases = form_.phases();
+    const Coord group = unflatten(
+        self.workgroup,
+        {ceil_div(count, schedule_.teams), element_count(phases), schedule_.channels.blocks()});
+    const Index team = group[0] * schedule_.teams + self.team;
+    Shape blocks;
+    Shape lanes;
+    Shape tile;
+    for (const Share& share : schedule_.positions) {
+      blocks.push_back(share.blocks());
+      lanes.push_back(share.lanes);
+      tile.push_back(share.tile);
     }
-  }
+    const int64_t weight_lanes = schedule_.depth.lanes * schedule_.channels.lanes;
+    weight_lane_ = self.lane % weight_lanes;
+    channel_block_ = group[2];
+    kernel_.set_sharers(
+        {schedule_.depth.lanes, schedule_.channels.lanes, weight_lane_ / schedule_.channels.lanes});
 
-  Expr multiply_add(Expr input, Expr weight, Expr sum) {
-    if (schedule_.arithmetic == Arithmetic::Dot4) {
-      return sum + b_.call(schedule_.dot_instruction ? "dotPacked4x8EXT" : "dot_bytes", Type::Int,
-                           {input, weight});
-    }
-    if (sum.type() == Type::Float) return b_.call("fma", Type::Float, {input, weight, sum});
-    if (sum.type() == Type::Int) return sum + input * weight;
-    return b_.call("add_wide", Type::Wide, {sum, b_.call("widen", Type::Wide, {input * weight})});
-  }
-
-  // An element as a factor of the schedule's arithmetic.
-  Expr factor_of(Expr element, DType type) {
-    if (is_float(type)) return to_real(element, type);
-    const bool converts = schedule_.arithmetic == Arithmetic::Float;
-    return converts ? b_.call("float", Type::Float, {element}) : element;
-  }
-
-  [[nodiscard]] Index kernel_position(const Coord& tap, size_t axis) const {
-    return tap[axis] * form_.axes[axis].phases + block_[axis];
-  }
-
-  Expr input(const Coord& position, const Coord& tap, const Index& channel) {
-    Coord at = {batch_};
-    Expr is_inside = b_.boolean(true);
-    for (size_t i = 0; i < form_.axes.size(); ++i) {
-      const Axis& axis = form_.axes[i];
-      const Index source = axis.input(position[i], tap[i]);
-      is_inside = both(is_inside, both(inside(b_, source, axis.input_size),
-                                       below(b_, kernel_position(tap, i), axis.kernel)));
-      at.push_back(clamp(source, 0, axis.input_size - 1));
-    }
-    at.push_back(channel);
-    const Expr zero_point = is_float(input_type_) ? b_.integer(0) : kernel_.scalar(form_.input_zp);
-    if (schedule_.arithmetic == Arithmetic::Dot4) {
-      // The input is padded to whole words, and the weights of the padding are 0.
-      std::vector<Expr> bytes;
-      for (int lane = 0; lane < 4; ++lane) {
-        at.back() = channel + lane;
-        bytes.push_back(kernel_.value(form_.input, at));
+    const Coord block = unflatten(clamp(team, 0, count - 1), blocks);
+    const Coord lane = unflatten(self.lane / weight_lanes, lanes);
+    for (int64_t i = 0; i < element_count(tile); ++i) {
+      Position& position = positions_.emplace_back(Coord(), below(b_, team, count));
+      const Shape item = coordinates(tile, i);
+      for (size_t axis = 0; axis < tile.size(); ++axis) {
+        const Share& share = schedule_.positions[axis];
+        const Index offset = share.offset(lane[axis], item[axis]);
+        position.at.push_back(share.origin(block[axis]) + offset);
+        position.is_owned = both(position.is_owned, share.owns(b_, block[axis], offset));
       }
-      return select(is_inside, pack(bytes, DType::Int8), (zero_point & 0xFF) * 0x01010101);
     }
-    Expr element = kernel_.value(form_.input, at);
-    if (element.fn() == Fn::Field && element.arg(2).literal() == 8 && input_type_ == DType::Int8) {
-      // Choosing between whole words serves four channels at once.
-      element = field(select(is_inside, element.arg(0), (zero_point & 0xFF) * 0x01010101),
-                      element.arg(1), 8);
-    } else {
-      element = select(is_inside, element, zero_point);
-    }
-    return factor_of(packed_ ? element : element - zero_point, input_type_);
+    Coord set = unflatten(group[1], phases);
+    set.insert(set.begin(), form_.batch_stride != 0 ? block[0] : 0);
+    return set;
   }
 
-  // The coordinates of this invocation's block in PackedWeights.
-  [[nodiscard]] Coord packed_block() const {
-    Coord at = {weight_batch_};
-    for (const Index& index : block_) at.push_back(clamp(index, 0, packed_->shape[at.size()] - 1));
-    return at;
+  [[nodiscard]] Index channel_offset(int64_t column) const {
+    return schedule_.channels.offset(weight_lane_ % schedule_.channels.lanes, column);
+  }
+
+  [[nodiscard]] Index channel(int64_t column) const {
+    return schedule_.channels.origin(channel_block_) + channel_offset(column);
+  }
+
+  [[nodiscard]] std::vector<Step> steps(const Index& outer, const Index& trip,
+                                        int64_t products) const {
+    Shape looped;
+    Shape unrolled;
+    for (size_t i = 0; i < form_.axes.size(); ++i) {
+      looped.push_back(schedule_.is_unrolled(i) ? 1 : form_.axes[i].taps());
+      unrolled.push_back(form_.axes[i].taps() / looped.back());
+    }
+    const Share& depth = schedule_.depth;
+    std::vector<Step> all;
+    for (int64_t product = 0; product < products; ++product) {
+      const Index place = trip * depth.span() + depth.offset(kernel_.sharers().own, product);
+      for (int64_t tap = 0; tap < element_count(unrolled); ++tap) {
+        all.push_back({unflatten(outer, looped) + unflatten(tap, unrolled),
+                       place * depth_per_product(schedule_.arithmetic, form_.input_type),
+                       {outer, trip, product, tap}});
+      }
+    }
+    return all;
+  }
+
+  // The sum for each position and column.
+  std::vector<Expr> run_loops() {
+    const Share& depth = schedule_.depth;
+    const int64_t looped_taps = form_.taps() / schedule_.unrolled_taps(form_);
+    const int64_t trips = depth.extent / depth.span();
+    const Index outer(b_.counter(Stage::Enter, looped_taps));
+    const Index inner(b_.counter(Stage::Step, trips));
+    loops_ = looped_taps * trips > 1;
+    Expr zero = is_float(form_.result_type) ? b_.real(0) : b_.integer(0);
+    if (form_.result_type == DType::Int48) zero = b_.call("widen", Type::Wide, {zero});
+    std::vector<Expr> states((positions_.size() + (sums_weights_ ? 1 : 0)) * columns_);
+    for (Expr& state : states) state = loops_ ? b_.accumulator(zero) : zero;
+
+    std::vector<Expr> sums = multiply(steps(outer, inner, depth.tile), states, looped_taps * trips);
+    for (size_t i = 0; loops_ && i < sums.size(); ++i) sums[i] = b_.accumulate(states[i], sums[i]);
+    return multiply(steps(0, trips, depth.extent % depth.span()), sums, 1);
+  }
+
+  // How many products a part may have, or 0 if they go straight to the total.
+  [[nodiscard]] int64_t products_per_part() const {
+    // Lavapipe keeps a loop's old sums to the end of each trip, where they would fill registers.
+    if (is_float(form_.input_type)) return schedule_.simd && loops_ ? INT64_MAX : 0;
+    int64_t largest = 0;
+    for (const Layer& layer : layers_) largest = std::max(largest, layer.largest_product());
+    if (schedule_.arithmetic == Arithmetic::Float) return kLargestBiasedSum / largest;
+    return form_.result_type == DType::Int48 ? INT32_MAX / largest : 0;
+  }
+
+  // Adds the steps' products to `totals`, in code that runs `repeats` times.
+  std::vector<Expr> multiply(const std::vector<Step>& steps, std::vector<Expr> totals,
+                             int64_t repeats) {
+    const int64_t per_part = products_per_part();
+    if (is_biased()) {
+      excess_ += ceil_div(std::ssize(steps), per_part) * repeats * schedule_.depth.lanes % kWrap *
+                 kBiasBits;
+    }
+    std::vector<Sum> sums(totals.begin(), totals.end());
+    const int64_t rows = std::ssize(sums) / columns_;
+    std::vector<std::optional<Expr>> inputs(steps.size() * rows);
+    for (int64_t first = 0; first < columns_; first += schedule_.live_channels) {
+      const int64_t end = std::min(first + schedule_.live_channels, columns_);
+      for (size_t i = 0; i < steps.size(); ++i) {
+        for (int64_t column = first; column < end; ++column) {
+          for (int64_t row = 0; row < rows; ++row) {
+            std::optional<Expr>& known = inputs[i * rows + row];
+            if (!known || form_.multiplier != 0) known = input(steps[i], row, column);
+          }
+          const Expr factor = weight(steps[i], column);
+          for (int64_t row = 0; row < rows; ++row) {
+            Sum& sum = sums[row * columns_ + column];
+            add_product(*inputs[i * rows + row], factor, per_part, sum);
+            if (sum.products == per_part || i + 1 == steps.size()) close_part(sum);
+          }
+        }
+      }
+    }
+    for (size_t i = 0; i < sums.size(); ++i) totals[i] = sums[i].total;
+    return totals;
+  }
+
+  [[nodiscard]] bool is_biased() const {
+    return schedule_.arithmetic == Arithmetic::Float && !is_float(form_.input_type);
+  }
+
+  void add_product(Expr input, Expr weight, int64_t per_part, Sum& sum) {
+    if (per_part > 0 && !sum.part) {
+      sum.part = input.type() == Type::Int ? b_.integer(0) : b_.real(is_biased() ? kBias : 0);
+    }
+    Expr& into = sum.part ? *sum.part : sum.total;
+    if (schedule_.arithmetic == Arithmetic::Dot4) {
+      into = into + b_.call(schedule_.dot_instruction ? "dotPacked4x8EXT" : "dot_bytes", Type::Int,
+                            {input, weight});
+    } else {
+      into = into.type() == Type::Int ? into + input * weight
+                                      : b_.call("fma", Type::Float, {input, weight, into});
+    }
+    ++sum.products;
+  }
+
+  void close_part(Sum& sum) {
+    if (!sum.part) return;
+    Expr part = is_biased() ? from_real(*sum.part, DType::Fp32) : *sum.part;
+    if (sum.total.type() == Type::Wide) part = b_.call("widen", Type::Wide, {part});
+    sum = {add(sum.total, part)};
+  }
+
+  Expr add(Expr a, Expr b) {
+    return a.type() == Type::Wide ? b_.call("add_wide", Type::Wide, {a, b}) : a + b;
+  }
+
+  Expr input(const Step& step, size_t row, int64_t column) {
+    if (row == positions_.size()) return b_.integer(kOnes);
+    const Index source = form_.multiplier != 0
+                             ? channel(column % schedule_.channels.tile) / form_.multiplier
+                             : step.depth;
+    // The layer with the most need of it masks what lies past the depth.
+    Layer& layer = *std::ranges::max_element(
+        layers_, {}, [](const Layer& one) { return one.weight_zp().literal() != 0; });
+    return layer.input(positions_[row].at, step.tap, source);
   }
 
   Expr weight(const Step& step, int64_t column) {
-    if (column == schedule_.tile_channels) {
-      const int64_t whole = form_.depth / 4 * 4;
-      const int64_t ones = 0x01010101;
-      return select(below(b_, step.depth, whole), ones, ones >> (32 - 8 * (form_.depth - whole)));
-    }
-    if (packed_) {
-      Coord at = packed_block();
-      at.insert(at.end(), step.packed.begin(), step.packed.end());
-      at.emplace_back(column);
-      const Expr word = kernel_.lookup(table_, flatten(at, packed_->shape));
-      return schedule_.arithmetic == Arithmetic::Float ? to_real(word, DType::Fp32) : word;
-    }
-    Index offset = weight_batch_ * form_.batch_stride + step.depth * form_.depth_stride +
-                   (first_channel_ + column) * form_.channel_stride;
-    for (size_t i = 0; i < form_.axes.size(); ++i) {
-      const Axis& axis = form_.axes[i];
-      offset =
-          offset + clamp(kernel_position(step.tap, i), 0, axis.kernel - 1) * axis.weight_stride;
-    }
-    const TensorType& type = kernel_.graph().type(form_.weight);
-    const Expr element = kernel_.value(form_.weight, unflatten(offset, type.shape));
-    return factor_of(is_float(type.dtype) ? element : element - kernel_.scalar(form_.weight_zp),
-                     type.dtype);
+    const size_t layer = column / schedule_.channels.tile;
+    if (layer == layers_.size()) return b_.integer(kOnes);
+    column %= schedule_.channels.tile;
+    if (!form_.constant)
+      return layers_[layer].run_time_weight(step.tap, step.depth, channel(column));
+    const int64_t run = table_shape_.back();
+    Coord at = {layers_[layer].set_in_rows(), channel_block_};
+    at.append_range(step.packed);
+    at.append_range(Coord{column / run, weight_lane_, column % run});
+    const Expr word = kernel_.lookup(tables_[layer], flatten(at, table_shape_));
+    return schedule_.arithmetic == Arithmetic::Float ? to_real(word, DType::Fp32) : word;
   }
 
-  // The part of an int32 result that is the same at every position.
-  Expr channel_offset(int64_t column, Expr bias) {
-    if (!packed_) return bias;
-    Coord at = packed_block();
-    at.emplace_back(column);
-    Shape shape(packed_->shape.begin(), packed_->shape.begin() + std::ssize(at));
-    shape.back() = schedule_.tile_channels;
-    return bias + kernel_.lookup(packed_->corrections, flatten(at, shape));
+  Expr finish(size_t index, std::span<const Expr> sums, size_t row, int64_t column) {
+    Layer& layer = layers_[index];
+    const int64_t place = static_cast<int64_t>(index) * schedule_.channels.tile + column;
+    Expr sum = sums[row * columns_ + place];
+    if (sums_inputs_) sum = sum - sums[(row + 1) * columns_ - 1] * layer.weight_zp();
+    if (sums_weights_) {
+      const Expr weights = sums[positions_.size() * columns_ + place];
+      sum = sum - (weights - layer.weight_zp() * (form_.taps() * form_.depth)) * layer.input_zp();
+    }
+    return layer.finish(sum, channel(column), excess_);
   }
 
-  Expr finish(std::span<const Expr> sums, int64_t column) {
-    std::optional<Expr> bias;
-    if (form_.bias.valid()) {
-      const bool shared = kernel_.graph().type(form_.bias).shape[0] == 1;
-      bias = kernel_.value(form_.bias, {shared ? Index(0) : first_channel_ + column});
-    }
-    Expr sum = sums[column];
-    if (is_float(result_type_)) {
-      return from_real(bias ? sum + to_real(*bias, result_type_) : sum, result_type_);
-    }
-    if (result_type_ == DType::Int48)
-      return bias ? b_.call("add_wide", Type::Wide, {sum, *bias}) : sum;
-    if (sum.type() == Type::Float) sum = b_.call("to_int_whole", Type::Int, {sum});
-    if (const int64_t zero_point = unsubtracted_weight_zp()) sum = sum - sums.back() * zero_point;
-    return sum + channel_offset(column, bias.value_or(b_.integer(0)));
-  }
-
-  // Runs the epilogue on positions that are consecutive in the target, and stores them.
-  void store_run(std::span<const Expr> sums, size_t first_pixel, size_t count) {
-    std::vector<Expr> elements;
-    std::vector<Expr> conditions;
-    std::optional<Index> offset;
-    for (size_t pixel = first_pixel; pixel < first_pixel + count; ++pixel) {
-      Coord at = {batch_};
-      Expr exists = active_;
-      for (size_t i = 0; i < form_.axes.size(); ++i) {
-        at.push_back(form_.axes[i].output(positions_[pixel][i], block_[i]));
-        exists = both(exists, inside(b_, at.back(), form_.axes[i].output_size));
-      }
-      at.push_back(first_channel_);
-      if (!offset) offset = flatten(at, kernel_.target().type.shape);
-      for (int64_t column = 0; column < schedule_.tile_channels; ++column) {
-        at.back() = first_channel_ + column;
-        kernel_.define(form_.result, at,
-                       finish(sums.subspan(pixel * columns(), columns()), column));
-        elements.push_back(kernel_.value(kernel_.task().result, at));
-        conditions.push_back(both(exists, below(b_, at.back(), form_.channels)));
+  void store(size_t index, std::span<const Expr> sums) {
+    const Share& channels = schedule_.channels;
+    Layer& layer = layers_[index];
+    const bool dense = layer.is_stored_densely() && fills_dense_words(form_, schedule_);
+    const int64_t count = channels.run * (dense ? schedule_.positions.back().tile : 1);
+    std::vector<Layer::Element> run;
+    for (size_t row = 0; row < positions_.size(); ++row) {
+      for (int64_t column = 0; column < channels.tile; ++column) {
+        const Expr owns = channels.owns(b_, channel_block_, channel_offset(column));
+        run.push_back({positions_[row].at, channel(column), finish(index, sums, row, column),
+                       both(positions_[row].is_owned, owns)});
+        if (std::ssize(run) == count) layer.store(std::exchange(run, {}));
       }
     }
-    kernel_.store(*offset, elements, conditions);
   }
+
+  static constexpr int64_t kWrap = int64_t{1} << 32;
 
   Kernel& kernel_;
   ExprBuilder& b_;
-  const Contraction& form_;
+  const Contraction& form_;  // The first, for what they have in common.
   const Schedule& schedule_;
-  Tiling tiling_;
-  DType input_type_;
-  DType result_type_;
-  std::optional<PackedWeights> packed_;
-  Table table_;
+  std::vector<Layer> layers_;
+  std::vector<Table> tables_;
+  Shape table_shape_;
+  bool sums_inputs_ = false;   // In a last column.
+  bool sums_weights_ = false;  // In a last row.
+  int64_t columns_ = 0;
+  bool loops_ = false;
+  int64_t excess_ = 0;
 
-  Expr active_;
-  Index batch_;
-  Index weight_batch_;
-  Coord block_;  // The phase along each axis, then the block of channels.
-  Index first_channel_;
-  std::vector<Coord> positions_;
+  std::vector<Position> positions_;
+  Index weight_lane_;
+  Index channel_block_;
 };
 
 }  // namespace
 
 Launch contraction_launch(const Contraction& form, const Schedule& schedule) {
-  const Tiling tiling(form, schedule);
-  const int64_t tiles = element_count(tiling.tiles);
-  const int64_t blocks = tiling.weight_batches * element_count(tiling.blocks);
-  const int size = schedule.workgroup_size;
-  return {schedule.shared_weights ? ceil_div(tiles, size) * blocks : ceil_div(tiles * blocks, size),
-          size};
+  const int64_t workgroups = ceil_div(schedule.position_blocks(), schedule.teams) *
+                             element_count(form.phases()) * schedule.channels.blocks();
+  return {workgroups, schedule.teams,
+          schedule.position_lanes() * schedule.depth.lanes * schedule.channels.lanes, schedule.simd,
+          schedule.teams == 1 ? workgroups / schedule.positions.front().blocks() : 1};
 }
 
-void emit_contraction(Kernel& kernel, const Contraction& form, const Schedule& schedule,
+void emit_contraction(Kernel& kernel, std::span<const Contraction> forms, const Schedule& schedule,
                       const Invocation& self) {
-  ContractionTile(kernel, form, schedule).emit(self);
+  ContractionTile(kernel, forms, schedule, self).emit();
 }
 
 }  // namespace tosac::plan

@@ -3,125 +3,173 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
+#include <numeric>
 #include <optional>
+#include <span>
 
 namespace tosac::plan {
 namespace {
 
 class Packer {
  public:
-  Packer(const Graph& graph, const Contraction& form, const Schedule& schedule)
+  Packer(const Contraction& form, Arithmetic arithmetic)
       : form_(form),
-        schedule_(schedule),
-        tiling_(form, schedule),
-        weights_(graph.constant(form.weight)),
-        integer_(!is_float(weights_.type.dtype)),
-        input_zp_(integer_ ? graph.constant(form.input_zp).integer(0) : 0),
-        weight_zp_(integer_ ? graph.constant(form.weight_zp).integer(0) : 0) {}
+        arithmetic_(arithmetic),
+        weights_(form.constant->tensor),
+        per_product_(depth_per_product(arithmetic, form.input_type)) {}
 
-  PackedWeights run() && {
-    Shape blocks = {tiling_.weight_batches};
-    for (const Axis& axis : form_.axes) blocks.push_back(std::min(axis.phases, axis.kernel + 1));
-    blocks.push_back(tiling_.blocks.back());
-    Shape shape = blocks;
-    shape.insert(shape.end(), {element_count(tiling_.looped_taps), tiling_.depth_trips,
-                               element_count(tiling_.unrolled_taps), schedule_.products_per_step(),
-                               schedule_.tile_channels});
-    bytes_.reserve(element_count(shape) * 4);
-    for (int64_t block = 0; block < element_count(blocks); ++block)
-      pack_block(coordinates(blocks, block));
-    const TensorType type = {DType::Int32, {element_count(shape)}};
-    return {shape, {type, SharedBytes(std::move(bytes_))}, std::move(corrections_)};
+  WeightRows run() && {
+    Shape sets = {form_.weight_batches()};
+    Shape taps;
+    for (const Axis& axis : form_.axes) {
+      sets.push_back(std::min(axis.phases, axis.kernel + 1));
+      taps.push_back(axis.taps());
+    }
+    const int64_t depth = ceil_div(form_.depth, per_product_);
+    rows_.shape = sets;
+    rows_.shape.append_range(std::array{form_.channels, form_.taps(), depth});
+    rows_.words.resize(element_count(rows_.shape));
+    std::span<uint32_t> rest = rows_.words;
+    std::vector<std::optional<int64_t>> offsets(form_.taps());
+    for (int64_t set = 0; set < element_count(sets); ++set) {
+      for (size_t tap = 0; tap < offsets.size(); ++tap) {
+        offsets[tap] = tap_offset(coordinates(sets, set), coordinates(taps, tap));
+      }
+      for (int64_t channel = 0; channel < form_.channels; ++channel) {
+        sum_ = magnitude_ = 0;
+        for (const std::optional<int64_t>& offset : offsets) {
+          if (offset) {
+            pack_tap(*offset + channel * form_.channel_stride, rest.first(depth));
+          } else if (per_product_ > 1) {
+            // The kernel takes the zero point from these zeros too.
+            sum_ -= form_.depth * form_.constant->weight_zp;
+          }
+          rest = rest.subspan(depth);
+        }
+        rows_.corrections.push_back(-form_.constant->input_zp * sum_);
+        rows_.largest_row = std::max(rows_.largest_row, magnitude_);
+      }
+    }
+    return std::move(rows_);
   }
 
  private:
   // The offset of a tap's first weight, unless this phase has no such tap.
-  [[nodiscard]] std::optional<int64_t> tap_offset(const Shape& block, int64_t looped,
-                                                  int64_t unrolled) const {
-    const Shape outer = coordinates(tiling_.looped_taps, looped);
-    const Shape inner = coordinates(tiling_.unrolled_taps, unrolled);
-    int64_t offset = block.front() * form_.batch_stride;
+  [[nodiscard]] std::optional<int64_t> tap_offset(const Shape& set, const Shape& tap) const {
+    int64_t offset = set.front() * form_.batch_stride;
     for (size_t i = 0; i < form_.axes.size(); ++i) {
       const Axis& axis = form_.axes[i];
-      const int64_t position = (outer[i] + inner[i]) * axis.phases + block[i + 1];
+      const int64_t position = tap[i] * axis.phases + set[i + 1];
       if (position >= axis.kernel) return std::nullopt;
       offset += position * axis.weight_stride;
     }
     return offset;
   }
 
-  void pack_block(const Shape& block) {
-    const int64_t first_channel = block.back() * schedule_.tile_channels;
-    std::vector<int64_t> sums(schedule_.tile_channels);
-    std::vector<std::optional<int64_t>> taps(element_count(tiling_.unrolled_taps));
-    for (int64_t looped = 0; looped < element_count(tiling_.looped_taps); ++looped) {
-      for (size_t i = 0; i < taps.size(); ++i) taps[i] = tap_offset(block, looped, i);
-      for (int64_t trip = 0; trip < tiling_.depth_trips; ++trip) {
-        for (const auto& tap : taps) {
-          for (int64_t step = 0; step < schedule_.depth_step;
-               step += schedule_.depth_per_product()) {
-            for (int64_t i = 0; i < schedule_.tile_channels; ++i) {
-              append(bytes_,
-                     word(tap, first_channel + i, trip * schedule_.depth_step + step, sums[i]));
-            }
-          }
-        }
+  void pack_tap(int64_t offset, std::span<uint32_t> words) {
+    const DType type = weights_.type.dtype;
+    const int bytes = size_bytes(type);
+    const uint8_t* const data = weights_.data.data();
+    const int64_t stride = form_.depth_stride;
+    if (per_product_ > 1 || type == DType::Fp32) {
+      auto* const packed = reinterpret_cast<uint8_t*>(words.data());
+      const int64_t run = stride == 1 ? form_.depth : 1;
+      for (int64_t i = 0; i < form_.depth; i += run) {
+        std::memcpy(packed + i * bytes, data + (offset + i * stride) * bytes, run * bytes);
+      }
+    } else if (is_float(type)) {
+      for (int64_t i = 0; i < form_.depth; ++i) {
+        words[i] = std::bit_cast<uint32_t>(static_cast<float>(weights_.real(offset + i * stride)));
       }
     }
-    for (const int64_t sum : sums) corrections_.push_back(-input_zp_ * sum);
-  }
-
-  // Also adds to `sum` what the kernel will, in effect, multiply by.
-  uint32_t word(std::optional<int64_t> tap, int64_t channel, int64_t depth, int64_t& sum) const {
-    const bool exists = tap && channel < form_.channels;
-    const int64_t offset =
-        tap.value_or(0) + channel * form_.channel_stride + depth * form_.depth_stride;
-    if (schedule_.arithmetic == Arithmetic::Dot4) {
-      uint32_t packed = 0;
-      for (int64_t lane = 0; lane < std::min<int64_t>(4, form_.depth - depth); ++lane) {
-        const uint8_t raw = exists ? weights_.data.data()[offset + lane * form_.depth_stride] : 0;
-        packed |= uint32_t{raw} << (8 * lane);
-        sum += static_cast<int8_t>(raw) - weight_zp_;
+    if (is_float(type)) return;
+    const int64_t zero_point = form_.constant->weight_zp;
+    for (int64_t i = 0; i < form_.depth; ++i) {
+      const int64_t place = offset + i * stride;
+      const int64_t weight =
+          (bytes == 1 ? static_cast<int8_t>(data[place]) : weights_.integer(place)) - zero_point;
+      sum_ += weight;
+      magnitude_ += std::abs(weight);
+      rows_.largest_weight = std::max(rows_.largest_weight, std::abs(weight));
+      if (arithmetic_ == Arithmetic::Integer) words[i] = weight;
+      if (arithmetic_ == Arithmetic::Float) {
+        words[i] = std::bit_cast<uint32_t>(static_cast<float>(weight) / kTopByte);
       }
-      return packed;
     }
-    if (!exists) return 0;
-    if (!integer_) return std::bit_cast<uint32_t>(static_cast<float>(weights_.real(offset)));
-    const int64_t centred = weights_.integer(offset) - weight_zp_;
-    sum += centred;
-    if (schedule_.arithmetic == Arithmetic::Integer) return centred;
-    return std::bit_cast<uint32_t>(static_cast<float>(centred));
   }
 
   const Contraction& form_;
-  const Schedule& schedule_;
-  Tiling tiling_;
-  Tensor weights_;
-  bool integer_;
-  int64_t input_zp_;
-  int64_t weight_zp_;
-  std::vector<uint8_t> bytes_;
-  std::vector<int64_t> corrections_;
+  Arithmetic arithmetic_;
+  const Tensor& weights_;
+  int64_t per_product_;
+  WeightRows rows_;
+  int64_t sum_ = 0;
+  int64_t magnitude_ = 0;
 };
+
+// For each word of one trip's weights, where it is among the rows of a block of channels.
+struct Source {
+  int64_t channel;
+  int64_t depth;
+  int64_t offset;
+};
+
+std::vector<Source> trip_sources(const Shape& trip, const Schedule& schedule, int64_t row_words,
+                                 int64_t tap_words) {
+  std::vector<Source> sources(element_count(trip));
+  for (int64_t i = 0; i < std::ssize(sources); ++i) {
+    const int64_t lane = i / trip[4] % trip[3];
+    const int64_t run = i / (trip[4] * trip[3]);
+    const int64_t column = run % trip[2] * trip[4] + i % trip[4];
+    const int64_t tap = run / trip[2] % trip[1];
+    const int64_t product = run / (trip[2] * trip[1]);
+    const int64_t channel =
+        schedule.channels.offset(lane % schedule.channels.lanes, column).constant();
+    const int64_t depth = schedule.depth.offset(lane / schedule.channels.lanes, product).constant();
+    sources[i] = {channel, depth, channel * row_words + tap * tap_words + depth};
+  }
+  return sources;
+}
 
 }  // namespace
 
-PackedWeights pack_weights(const Graph& graph, const Contraction& form, const Schedule& schedule) {
-  return Packer(graph, form, schedule).run();
+WeightRows pack_rows(const Contraction& form, Arithmetic arithmetic) {
+  return Packer(form, arithmetic).run();
 }
 
-int64_t largest_sum(const Graph& graph, const Contraction& form) {
-  int64_t products = form.depth;
-  for (const Axis& axis : form.axes) products *= axis.kernel;
-  if (!form.constant_weights) return products * 255 * 255;
-  const Tensor weights = graph.constant(form.weight);
-  const int64_t zero_point = graph.constant(form.weight_zp).integer(0);
-  std::vector<int64_t> sums(form.channels);
-  for (int64_t i = 0; i < std::ssize(weights.data.view()); ++i) {
-    sums[i / form.channel_stride % form.channels] +=
-        std::abs(static_cast<int8_t>(weights.data.data()[i]) - zero_point);
+WeightTiles pack_tiles(const WeightRows& rows, const Contraction& form, const Schedule& schedule) {
+  const Share& channels = schedule.channels;
+  const int64_t depth = rows.shape.back();
+  const int64_t taps = schedule.unrolled_taps(form);
+  // A GPU's lane loads a quad of columns, and a SIMD register one column of each lane.
+  const int64_t run = schedule.simd ? 1 : std::gcd<int64_t>(channels.tile, 4);
+  const Shape trip = {schedule.depth.tile, taps, channels.tile / run,
+                      channels.lanes * schedule.depth.lanes, run};
+  const Shape trips = {element_count(rows.sets()), channels.blocks(), form.taps() / taps,
+                       schedule.depth.blocks()};
+  const std::vector<Source> sources = trip_sources(trip, schedule, form.taps() * depth, depth);
+
+  WeightTiles tiles = {trips};
+  tiles.shape.append_range(trip);
+  tiles.words.resize(element_count(tiles.shape));
+  auto next = tiles.words.begin();
+  for (int64_t i = 0; i < element_count(trips); ++i) {
+    const Shape at = coordinates(trips, i);
+    const int64_t channel = channels.origin(at[1]).constant();
+    const int64_t first = at[3] * schedule.depth.span();
+    const int64_t base = ((at[0] * form.channels + channel) * form.taps() + at[2] * taps) * depth;
+    for (const Source& source : sources) {
+      const bool exists = channel + source.channel < form.channels && first + source.depth < depth;
+      *next++ = exists ? rows.words[base + first + source.offset] : 0;
+    }
   }
-  return 128 * std::ranges::max(sums);
+  return tiles;
+}
+
+Tensor as_tensor(const std::vector<uint32_t>& words) {
+  return {{DType::Int32, {std::ssize(words)}},
+          SharedBytes::copy_of({reinterpret_cast<const uint8_t*>(words.data()), 4 * words.size()})};
 }
 
 }  // namespace tosac::plan

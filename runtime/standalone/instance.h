@@ -19,6 +19,7 @@
   X(vkGetPhysicalDeviceQueueFamilyProperties)             \
   X(vkGetPhysicalDeviceToolPropertiesEXT)                 \
   X(vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM) \
+  X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)    \
   X(vkCreateDevice)                                       \
   X(vkDestroyDevice)                                      \
   X(vkCreateDebugUtilsMessengerEXT)                       \

@@ -4,6 +4,8 @@
 #include <optional>
 #include <span>
 
+#include "runtime/standalone/matrix_shapes.h"
+
 namespace tosac::runtime {
 namespace {
 
@@ -70,10 +72,11 @@ void read_properties(const InstanceFunctions& vk, PhysicalDevice& device) {
   info.kind = kind_of(all.properties.deviceType);
   const auto least = [](uint32_t a, uint32_t b) -> int { return std::min({a, b, 1U << 30}); };
   info.caps = {
-      .is_cpu = info.kind == DeviceKind::Cpu,
+      .is_cpu = info.kind == DeviceKind::Cpu && subgroup.subgroupSize <= 32 &&
+                (subgroup.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0,
       .integer_dot_product = has_dot_product(vk, device),
       .preserves_nan = floats.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE,
-      .buffer_addresses = info.kind == DeviceKind::Cpu && has_buffer_addresses(vk, device),
+      .buffer_addresses = has_buffer_addresses(vk, device),
       .subgroup_size = static_cast<int>(subgroup.subgroupSize),
       .max_workgroup_size =
           least(limits.maxComputeWorkGroupSize[0], limits.maxComputeWorkGroupInvocations),
@@ -238,6 +241,7 @@ Result<std::optional<PhysicalDevice>> describe(const InstanceFunctions& vk,
       }));
   for (const auto& extension : extensions) device.extensions.emplace_back(extension.extensionName);
   read_properties(vk, device);
+  device.info.caps.matrix_shapes = TRY(find_matrix_shapes(vk, device));
   if (!TRY(choose_queues(vk, device))) return std::nullopt;
   return device;
 }
@@ -311,6 +315,11 @@ Result<VkDevice> create_device(const Instance& instance, const PhysicalDevice& p
   if (caps.integer_dot_product) chain(features, dot);
   if (caps.buffer_addresses) chain(features, addresses);
   features.features.shaderInt64 = caps.buffer_addresses;
+  std::optional<MatrixFeatures> matrices;
+  if (caps.matrix_shapes != plan::MatrixShapes{}) {
+    extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+    matrices.emplace(features).enable_for(caps.matrix_shapes);
+  }
   return create_with(instance, physical, physical.compute_family, extensions, &features);
 }
 

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 #include "tests/kernels/harness.h"
 #include "tosa/testing/parser.h"
 
@@ -74,16 +76,26 @@ constexpr std::string_view kInt8Layers[] = {
 };
 
 TEST(Contraction, EveryArithmeticIsExact) {
-  for (const std::string_view layer : kInt8Layers) {
-    for (const auto arithmetic :
-         {plan::Arithmetic::Dot4, plan::Arithmetic::Integer, plan::Arithmetic::Float}) {
-      expect_matches_reference(layer, {.large_tiles = true, .arithmetic = arithmetic});
-    }
+  for (const auto* path :
+       {"", "large-tiles", "gpu,dot4,large-tiles", "integer,split-sums", "matrix"}) {
+    SCOPED_TRACE(path);
+    for (const std::string_view layer : kInt8Layers) expect_matches_reference(layer, forced(path));
   }
 }
 
-TEST(Contraction, SmallTilesAreExact) {
-  for (const std::string_view layer : kInt8Layers) expect_matches_reference(layer);
+TEST(Contraction, MatricesAreUsedWhenForced) {
+  if (device_caps().matrix_shapes.int8.m == 0 && std::getenv("CI") == nullptr) {
+    GTEST_SKIP() << "the test device has no cooperative matrices";
+  }
+  const Graph graph = parse(R"(graph(%a: int8[2,19,45], %b: int8[2,45,21], %h: fp16[1,9,11,7]) {
+      %i = matmul(%a, %b, -128, 127)
+      %f = conv2d(%h, fp16[13,3,3,7]{random 1}, 0.5, 0, 0) pad=[1,1,1,1]
+      return %i, %f })");
+  const plan::Plan plan = make_plan(graph, device_caps(), forced("matrix")).value();
+  for (const plan::Dispatch& dispatch : plan.dispatches) {
+    EXPECT_EQ(dispatch.schedule.starts_with("matrix"), dispatch.macs > 0) << print(plan);
+  }
+  expect_matches_reference(graph, full_range_inputs(graph), forced("matrix"));
 }
 
 TEST(Contraction, ExactOnTheLeastThatVulkanGuarantees) {
@@ -94,23 +106,18 @@ TEST(Contraction, ExactOnTheLeastThatVulkanGuarantees) {
   }
 }
 
-TEST(Contraction, SumsAtTheEdgeOfFloatAreExact) {
-  // 1,024 products of -128 and -128 make 2^24.
-  const Graph graph = parse(R"(graph(%x: int8[1,1,8,1024]) {
-      %y = conv2d(%x, int8[4,1,1,1024]{random 1 -128 -126}, 0, 0, 0)
-      return %y })");
+TEST(Contraction, TheLargestProductsStayExactInFloat) {
+  // A float holds the sum of 128 products with constant weights, and of 64 with run-time ones.
+  const Graph graph = parse(R"(graph(%x: int8[1,3,3,1024], %w: int8[4,3,3,1024]) {
+      %fixed = conv2d(%x, int8[4,3,3,1024]{random 1 -128 -127}, 0, 127, 127)
+      %free = conv2d(%x, %w, 0, 127, 127)
+      return %fixed, %free })");
+  const Tensor weights = parse_tensor("int8[4,3,3,1024]{random 3 -128 -127}");
   for (const char* range : {"-128 -127", "125 127"}) {
-    const Tensor input = parse_tensor(fmt::format("int8[1,1,8,1024]{{random 2 {}}}", range));
-    expect_matches_reference(graph, {&input, 1}, {.arithmetic = plan::Arithmetic::Float});
+    const Tensor inputs[] = {parse_tensor(fmt::format("int8[1,3,3,1024]{{random 2 {}}}", range)),
+                             weights};
+    expect_matches_reference(graph, inputs, forced("float,large-tiles"));
   }
-}
-
-TEST(Contraction, SumsPastTheReachOfFloatStayExact) {
-  expect_matches_reference(R"(graph(%x: int8[1,1,4,4096]) {
-      %high = clamp(%x) min_val=120 max_val=127
-      %y = conv2d(%high, int8[4,1,1,4096]{random 1 120 127}, 0, 0, 0)
-      return %y })",
-                           {.arithmetic = plan::Arithmetic::Float});
 }
 
 TEST(Contraction, Fp16SumsLoseNothingUnderEitherAccumulator) {

@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <cstdlib>
+#include <ranges>
 
 #include "runtime/runner.h"
 #include "runtime/testing/test_device.h"
@@ -25,6 +27,19 @@ bool is_close(double actual, double expected, DType type) {
 }  // namespace
 
 plan::DeviceCaps device_caps() { return runtime::test_device().info().caps; }
+
+plan::Options forced(std::string_view names) {
+  plan::Options options;
+  for (const auto name : std::views::split(names, ',')) {
+    EXPECT_TRUE(plan::force_path(std::string_view(name), options));
+  }
+  return options;
+}
+
+int seed_count() {
+  const char* count = std::getenv("TOSAC_RANDOM_GRAPHS");
+  return count != nullptr ? std::stoi(count) : 24;
+}
 
 std::vector<Tensor> run_kernels(const Graph& graph, std::span<const Tensor> inputs) {
   return runtime::Runner::compute(runtime::test_device(), graph).value().run(inputs).value();

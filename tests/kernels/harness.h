@@ -10,6 +10,26 @@ namespace tosac {
 
 plan::DeviceCaps device_caps();
 
+// Together these reach every kind of kernel.
+inline constexpr std::string_view kPaths[] = {"",
+                                              "large-tiles",
+                                              "dot4,large-tiles",
+                                              "integer,large-tiles",
+                                              "matrix",
+                                              "matrix,large-tiles",
+                                              "split-sums",
+                                              "descriptors,large-tiles",
+                                              "gpu",
+                                              "gpu,dot4,large-tiles",
+                                              "gpu,float,large-tiles",
+                                              "gpu,dot4,split-sums"};
+
+// For names as --kernel-path takes them.
+plan::Options forced(std::string_view names);
+
+// How many random cases to try. `./dev random-graphs` asks for more.
+int seed_count();
+
 // On the test device. A failure throws.
 std::vector<Tensor> run_kernels(const Graph& graph, std::span<const Tensor> inputs);
 

@@ -30,6 +30,24 @@ TEST(Limits, TensorsPastTheBufferRangeAreDoneInPieces) {
   expect_matches_reference(kUpscaler, {}, caps);
 }
 
+TEST(Limits, ABatchPastTheBufferRangeIsDoneInPieces) {
+  plan::DeviceCaps caps = device_caps();
+  caps.buffer_addresses = false;
+  caps.max_buffer_range_bytes = 40000;
+  std::string batched(kUpscaler);
+  batched.replace(batched.find("[1,48"), 2, "[3");
+  for (const auto* path : {"", "gpu"}) expect_matches_reference(batched, forced(path), caps);
+}
+
+TEST(Limits, AddressesReachWhatNoPiecesCan) {
+  constexpr std::string_view kGraph =
+      "graph(%x: int32[300,200]) { %y = reduce_max(%x) axis=0 return %y }";
+  plan::DeviceCaps caps = device_caps();
+  caps.max_buffer_range_bytes = 40000;
+  EXPECT_EQ(make_plan(parse(kGraph), caps, forced("descriptors")).error().code, Code::Unsupported);
+  expect_matches_reference(kGraph, forced("gpu"), caps);
+}
+
 TEST(Limits, SixtyFourInputsWithFourBindings) {
   std::string inputs;
   std::string names;

@@ -152,6 +152,35 @@ TEST(Reduction, ArgmaxTakesTheFirstOfEqualValues) {
       return %a, %b })");
 }
 
+TEST(Reduction, LanesThatShareOneGiveTheSameResult) {
+  // Few distinct values, so that ARGMAX meets ties between lanes.
+  constexpr std::string_view kGraph = R"(graph(%x: int8[3,13,37,5], %f: fp32[2,301]) {
+      %few = clamp(%x) min_val=-128 max_val=-100
+      %first = argmax(%few) axis=2
+      %most = reduce_max(%x) axis=1
+      %mean = avg_pool2d(%x, 3, -2) kernel=[13,30] pad=[1,0,0,2] stride=[1,3]
+      %sum = reduce_sum(%f) axis=1
+      %whole = ceil(%f)
+      %best = argmax(%whole) axis=1
+      return %first, %most, %mean, %sum, %best })";
+  for (const auto* path : {"", "split-sums", "gpu,split-sums"}) {
+    expect_matches_reference(kGraph, forced(path));
+  }
+}
+
+TEST(Reduction, SharedArgmaxFindsTheFirstNan) {
+  const Graph graph = parse(R"(graph(%x: fp32[3,9]) {
+      %a = argmax(%x) axis=1 nan_mode=propagate
+      %b = argmax(%x) axis=1 nan_mode=ignore
+      return %a, %b })");
+  const Tensor input = parse_tensor(
+      "fp32[3,9]{1,2,9,nan,9,nan,0,0,nan, nan,nan,nan,nan,nan,-inf,nan,-inf,nan, "
+      "-inf,-inf,-0.0,0,-inf,0,-1,-0.0,0}");
+  for (const auto* path : {"split-sums", "gpu,split-sums"}) {
+    expect_matches_reference(graph, {&input, 1}, forced(path));
+  }
+}
+
 TEST(Views, ComposeOnOddSizes) {
   expect_matches_reference(R"(graph(%x: int8[3,5,7], %b: bool[2,3]) {
       %t = transpose(%x) perms=[2,0,1]

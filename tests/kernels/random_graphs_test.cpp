@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "tests/kernels/harness.h"
 #include "tosa/printer.h"
 #include "tosa/reference/interpreter.h"
@@ -10,12 +8,6 @@
 
 namespace tosac {
 namespace {
-
-// `./dev random-graphs` asks for more.
-int graph_count() {
-  const char* count = std::getenv("TOSAC_RANDOM_GRAPHS");
-  return count != nullptr ? std::stoi(count) : 24;
-}
 
 class RandomGraphs : public testing::TestWithParam<int> {};
 
@@ -27,9 +19,8 @@ TEST_P(RandomGraphs, SameBitsHoweverTheyRun) {
   ASSERT_EQ(interpret(optimised, inputs).value(), interpret(graph, inputs).value()) << print(graph);
 
   // Seeds take turns at the kernel paths, and at a GPU with Vulkan's least limits.
-  const plan::DeviceCaps caps = seed % 3 == 0 ? plan::DeviceCaps{} : device_caps();
-  plan::Options options = {.large_tiles = seed % 4 == 0};
-  if (seed % 5 == 0) options.arithmetic = plan::Arithmetic::Dot4;
+  const plan::DeviceCaps caps = seed % 5 == 0 ? plan::DeviceCaps{} : device_caps();
+  plan::Options options = forced(kPaths[seed % std::size(kPaths)]);
   for (const bool fuse : {true, false}) {
     options.fuse = fuse;
     expect_matches_reference(graph, inputs, options, caps);
@@ -38,7 +29,7 @@ TEST_P(RandomGraphs, SameBitsHoweverTheyRun) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraphs, testing::Range(0, graph_count()));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraphs, testing::Range(0, seed_count()));
 
 }  // namespace
 }  // namespace tosac

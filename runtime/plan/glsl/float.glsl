@@ -67,14 +67,6 @@ float to_float_sticky(int value) {
   return float(exact || (value & 0xFF) == 0 ? value : (value & ~0xFF) | 0x100);
 }
 
-// For whole numbers up to 2^24. Adding 1.5 * 2^23 leaves a small one in the low bits of the sum.
-// Lavapipe converts with int() one lane at a time, at several times the cost.
-int to_int_whole(float value) {
-  precise float coarse = value + 100663296.0;  // 1.5 * 2^26, which keeps multiples of 8.
-  precise float fine = (value - (coarse - 100663296.0)) + 12582912.0;
-  return (floatBitsToInt(coarse) - 0x4CC00000) * 8 + (floatBitsToInt(fine) - 0x4B400000);
-}
-
 int to_int_saturating(float value) {
   int rounded = int(roundEven(clamp(value, -2147483648.0, 2147483520.0)));
   return is_nan(value) ? 0 : value >= 2147483648.0 ? 0x7FFFFFFF : rounded;

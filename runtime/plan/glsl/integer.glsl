@@ -36,6 +36,8 @@ ivec2 multiply_wide(int a, int b) {
   return product;
 }
 
+int multiply_high(int a, int b) { return multiply_wide(a, b).y; }
+
 // The low 64 bits of a wide value times a non-negative factor.
 ivec2 scale_wide(ivec2 value, int factor) {
   uint high, low;
@@ -50,12 +52,6 @@ int round_wide(ivec2 value, int shift) {
   int count = shift & 31;
   return shift >= 32 ? value.y >> count
                      : shift_right_unsigned(value.x, count) | ((value.y << 1) << (31 - count));
-}
-
-// Single rounding with 33 <= shift <= 62. The rounding bit then lies in the high word, so the low
-// word cannot affect the result.
-int round_high_word(ivec2 product, int shift) {
-  return (product.y + (1 << (shift - 33))) >> (shift - 32);
 }
 
 // As round_wide, for 32 <= shift <= 62 and a product of two 32-bit values.

@@ -1,4 +1,4 @@
-// The skeleton of every kernel. An invocation keeps a tile of results in registers through two
+// The skeleton of most kernels. An invocation keeps a tile of results in registers through two
 // nested loops, either of which may run once, and then finishes and stores the tile. The printer
 // replaces each hook with the statements that belong at that depth.
 #pragma hook declarations
@@ -11,9 +11,9 @@ void main() {
 #if WORKGROUPS % WORKGROUPS_PER_ROW != 0
   if (workgroup >= WORKGROUPS) return;
 #endif
-  #ifdef SUBGROUP_LANES
-  // A software driver spends several divisions on each local id, but has these for nothing.
-  int lane = int(gl_SubgroupID * SUBGROUP_LANES + gl_SubgroupInvocationID);
+#ifdef SIMD_TEAMS
+  int team = int(gl_SubgroupID);
+  int lane = int(gl_SubgroupInvocationID);
 #else
   int lane = int(gl_LocalInvocationID.x);
 #endif

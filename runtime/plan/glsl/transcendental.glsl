@@ -17,8 +17,10 @@ float tosa_exp(float x) {
   precise float r = (bounded - n * kLn2.x) - n * kLn2.y;
   float tail = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0)));
   precise float series = 1.0 + (r + r * r * (0.5 + r * (1.0 / 6.0 + r * tail)));
+  // This leaves n in the low bits. Lavapipe converts with int() one lane at a time.
+  precise float biased = n + 12582912.0;
+  int exponent = floatBitsToInt(biased) - 0x4B400000;
   // Two steps, as 2^n itself may not be a normal number.
-  int exponent = to_int_whole(n);
   precise float result = series * power_of_two(exponent >> 1) * power_of_two((exponent + 1) >> 1);
   return is_nan(x) ? x : result;
 }
