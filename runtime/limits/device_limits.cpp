@@ -16,6 +16,9 @@ constexpr std::string_view kBuffersSource =
 constexpr std::string_view kMultiplyAddSource =
 #include "embedded/multiply_add.comp.inc"
     ;
+constexpr std::string_view kMatrixSource =
+#include "embedded/matrix_multiply.comp.inc"
+    ;
 constexpr std::string_view kCopySource =
 #include "embedded/copy.comp.inc"
     ;
@@ -31,18 +34,25 @@ struct Probe {
   int64_t workgroups = 0;
   int64_t source_words = 0;
   int64_t target_words = 0;
+  int workgroup_size = kWorkgroupSize;
+  int required_subgroup_size = 0;
 };
 
+bool uses_addresses(const Device& device) {
+  return device.info().caps.is_cpu && device.info().caps.buffer_addresses;
+}
+
 Result<Runner> load(const Device& device, const Probe& probe) {
-  const bool addresses = device.info().caps.buffer_addresses;
+  const bool addresses = uses_addresses(device);
   plan::Plan plan = {.buffer_addresses = addresses};
-  plan.shaders = {
-      fmt::format("#version 450\n#define BUFFER_ADDRESSES {:d}\n#define WORKGROUP_SIZE {}\n{}{}{}",
-                  addresses, kWorkgroupSize, probe.definitions, kBuffersSource, probe.source)};
+  plan.shaders = {fmt::format(
+      "#version 450\n#define BUFFER_ADDRESSES {:d}\n#define WORKGROUP_SIZE {}\n{}{}{}", addresses,
+      probe.workgroup_size, probe.definitions, kBuffersSource, probe.source)};
   plan.dispatches = {{.bindings = {{plan::Memory::Input, 0, 0, probe.source_words * 4},
                                    {plan::Memory::Output, 0, 0, probe.target_words * 4}},
                       .workgroups = {static_cast<uint32_t>(probe.workgroups), 1, 1},
-                      .operators = {std::string(probe.name)}}};
+                      .operators = {std::string(probe.name)},
+                      .required_subgroup_size = probe.required_subgroup_size}};
   return Runner::compute(device, std::move(plan),
                          {{"source", {DType::Int32, {probe.source_words}}}},
                          {{"target", {DType::Int32, {probe.target_words}}}});
@@ -137,12 +147,37 @@ Result<double> multiply_add_gmacs(const Device& device, bool dot4) {
                     probe.target_words * kChains * kStepsPerTrip * (dot4 ? 4 : 1), expected);
 }
 
+Result<double> matrix_gmacs(const Device& device) {
+  constexpr int kProductsPerTrip = 8;
+  constexpr int32_t kFactor = 3;
+  const plan::DeviceCaps& caps = device.info().caps;
+  const auto [m, n, k] = caps.matrix_shapes.int8;
+  const int subgroups = std::min(4, caps.max_workgroup_size / caps.subgroup_size);
+  const int workgroup_size = subgroups * caps.subgroup_size;
+  const int64_t workgroups = loop_workgroups(device);
+  const Probe probe = {
+      .name = "matrix probe",
+      .definitions =
+          fmt::format("#define ELEMENT int\n#define M {}\n#define N {}\n#define K {}\n", m, n, k),
+      .source = kMatrixSource,
+      .workgroups = workgroups,
+      .source_words = 4,
+      .target_words = workgroups * workgroup_size,
+      .workgroup_size = workgroup_size,
+      .required_subgroup_size = caps.subgroup_size};
+  const auto expected = [k](int32_t trips) {
+    return std::vector<int32_t>{trips * kProductsPerTrip * k * kFactor * kFactor};
+  };
+  return loop_gmacs(device, probe, {0, kFactor * 0x01010101, 3, 0},
+                    workgroups * subgroups * kProductsPerTrip * m * n * k, expected);
+}
+
 // Grows the buffers until a run is long enough, which also takes them past the device's caches.
 Result<double> copy_gbytes(const Device& device) {
   constexpr int64_t kCopies = 8;
   constexpr int64_t kMaxBytes = int64_t{1} << 27;  // The range that every device can bind.
   // A software driver moves one component at a time, so wide ones are faster.
-  const bool wide = device.info().caps.buffer_addresses;
+  const bool wide = uses_addresses(device);
   for (int64_t size_bytes = kMaxBytes / 64;; size_bytes *= 4) {
     std::vector<int32_t> words(size_bytes / 4);
     std::ranges::iota(words, 1);
@@ -170,6 +205,9 @@ Result<DeviceLimits> measure_limits(const Device& device) {
   if (device.info().caps.integer_dot_product) {
     limits.int8_gmacs = std::max(limits.int8_gmacs, TRY(multiply_add_gmacs(device, true)));
   }
+  if (device.info().caps.matrix_shapes.int8.m != 0) {
+    limits.int8_gmacs = std::max(limits.int8_gmacs, TRY(matrix_gmacs(device)));
+  }
   limits.copy_gbytes = TRY(copy_gbytes(device));
   return limits;
 }
@@ -184,8 +222,7 @@ double share_of_limit(const plan::Dispatch& dispatch, double ms, const DeviceLim
   const auto share = [ms](int64_t count, double limit) {
     return limit > 0 ? billions_per_second(static_cast<double>(count), ms) / limit : 0;
   };
-  const bool integer = dispatch.integer;
-  return std::max(share(dispatch.macs, integer ? limits.int8_gmacs : limits.fp32_gmacs),
+  return std::max(share(dispatch.macs, dispatch.integer ? limits.int8_gmacs : limits.fp32_gmacs),
                   share(bound_bytes(dispatch), limits.copy_gbytes));
 }
 
