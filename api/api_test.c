@@ -140,7 +140,7 @@ static void structures_may_grow(const tosac_model* model) {
   OK(tosac_runner_create(model, &options.known, &runner));
   tosac_runner_destroy(runner);
   /* The first release's structure ends before this pointer, so it must not be followed. */
-  memset(&options.known.cache_dir, 1, sizeof options.known.cache_dir);
+  memset((void*)&options.known.cache_dir, 1, sizeof options.known.cache_dir);
   options.known.struct_size = offsetof(tosac_runner_options, cache_dir);
   OK(tosac_runner_create(model, &options.known, &runner));
   tosac_runner_destroy(runner);

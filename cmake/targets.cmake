@@ -50,3 +50,14 @@ function(tosac_embed target)
   endforeach()
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
+
+# tosac_embed_hash(TARGET NAME FILES...): `#include "embedded/NAME.inc"` gives a string literal that
+# changes whenever one of the files does. They may be outputs of the build.
+function(tosac_embed_hash target name)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.inc)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hash_files.cmake)
+  add_custom_command(OUTPUT ${output} DEPENDS ${ARGN} ${script} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} "-DFILES=${ARGN}" -DOUTPUT=${output} -P ${script})
+  target_sources(${target} PRIVATE ${output})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "runtime/cache/plan_cache.h"
 #include "runtime/compute/compute_program.h"
 #include "runtime/data_graph/data_graph_program.h"
 #include "runtime/standalone/device_state.h"
@@ -30,12 +31,6 @@ Result<PortBuffers> create_port(const Context& context, PortInfo info, Placement
   return PortBuffers{std::move(info), std::move(device), std::move(host)};
 }
 
-std::vector<PortInfo> describe(const Graph& graph, std::span<const Port> ports) {
-  std::vector<PortInfo> infos;
-  for (const Port& port : ports) infos.push_back({port.name, graph.type(port.value)});
-  return infos;
-}
-
 std::vector<BufferView> views_of(std::span<const PortBuffers> ports) {
   std::vector<BufferView> views;
   for (const PortBuffers& port : ports) views.push_back(port.device.view());
@@ -43,6 +38,12 @@ std::vector<BufferView> views_of(std::span<const PortBuffers> ports) {
 }
 
 }  // namespace
+
+std::vector<PortInfo> port_infos(const Graph& graph, std::span<const Port> ports) {
+  std::vector<PortInfo> infos;
+  for (const Port& port : ports) infos.push_back({port.name, graph.type(port.value)});
+  return infos;
+}
 
 struct Runner::State {
   explicit State(const Device& owner) : device(owner.state_), context(*device->logical->context) {}
@@ -157,8 +158,8 @@ Runner::~Runner() = default;
 
 Result<Runner> Runner::compute(const Device& device, const Graph& graph,
                                const plan::Options& options) {
-  return compute(device, TRY(plan::make_plan(graph, device.info().caps, options)),
-                 describe(graph, graph.inputs), describe(graph, graph.outputs));
+  return compute(device, TRY(cached_plan(graph, device.info().caps, options, device.cache())),
+                 port_infos(graph, graph.inputs), port_infos(graph, graph.outputs));
 }
 
 Result<Runner> Runner::compute(const Device& device, plan::Plan plan, std::vector<PortInfo> inputs,
@@ -187,7 +188,7 @@ Result<Runner> Runner::data_graph(const Device& device, const Package& package) 
   }
   auto state = std::make_unique<State>(device);
   state->program = TRY(create_data_graph_program(state->context, package));
-  TRY(state->prepare(describe(graph, graph.inputs), describe(graph, graph.outputs)));
+  TRY(state->prepare(port_infos(graph, graph.inputs), port_infos(graph, graph.outputs)));
   return Runner(std::move(state));
 }
 

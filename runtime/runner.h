@@ -21,6 +21,8 @@ struct PortInfo {
   TensorType type;
 };
 
+std::vector<PortInfo> port_infos(const Graph& graph, std::span<const Port> ports);
+
 // One model, ready to run on tensors in host memory, by one thread at a time. It keeps its device
 // alive, and needs nothing else that it was made from.
 class Runner {

@@ -121,7 +121,7 @@ std::optional<SharedBytes> DiskCache::get(std::string_view key) const {
 
 // Listing the folder for each entry would be slow, so a look allows for a number of them.
 void DiskCache::make_room(int64_t size_bytes) const {
-  if ((room_bytes_ -= size_bytes) >= 0) return;
+  if (room_bytes_.fetch_sub(size_bytes) >= size_bytes) return;
   const int64_t wanted_bytes = std::max(size_bytes, max_bytes_ / 16);
   evict(entries_, max_bytes_ - wanted_bytes);
   room_bytes_ = wanted_bytes - size_bytes;

@@ -23,7 +23,7 @@
 namespace tosac::runtime {
 
 struct Glslang {
-#define DECLARE(name) decltype(&glslang_##name) name = nullptr;
+#define DECLARE(name) decltype(&glslang_##name) name = nullptr;  // NOLINT(*-macro-parentheses)
   TOSAC_GLSLANG_FUNCTIONS(DECLARE)
 #undef DECLARE
 };

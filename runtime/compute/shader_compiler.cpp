@@ -1,6 +1,7 @@
 #include "runtime/compute/shader_compiler.h"
 
 #include <glslang/Public/resource_limits_c.h>
+#include <glslang/build_info.h>
 
 #include <memory>
 #include <ranges>
@@ -10,6 +11,10 @@
 
 namespace tosac::runtime {
 namespace {
+
+constexpr std::string_view kHashOfThisFile =
+#include "embedded/compiler_hash.inc"
+    ;
 
 Failure rejected(std::string_view log) {
   Failure failure = unsupported("a generated shader does not compile, which is a fault in tosac");
@@ -56,7 +61,9 @@ Result<std::vector<uint32_t>> run_glslang(const std::string& glsl) {
 }  // namespace
 
 Result<std::vector<uint32_t>> compile_shader(const std::string& glsl, const DiskCache& cache) {
-  const std::string key = "spirv\n" TOSAC_COMPILER_IDENTITY "\n" + glsl;
+  const std::string key =
+      fmt::format("spirv\nglslang {}.{}.{} {}\n{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR,
+                  GLSLANG_VERSION_PATCH, kHashOfThisFile, glsl);
   if (const auto known = cache.get(key)) {
     std::vector<uint32_t> spirv(known->size() / sizeof(uint32_t));
     std::memcpy(spirv.data(), known->data(), spirv.size() * sizeof(uint32_t));
