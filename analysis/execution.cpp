@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "converter/convert.h"
 #include "runtime/package/package.h"
+#include "runtime/tuning/choices.h"
 
 namespace tosac {
 namespace {
@@ -28,6 +29,19 @@ runtime::DataGraphUse data_graph_use(Backend backend) {
   if (backend == Backend::Auto) return runtime::DataGraphUse::IfNative;
   return backend == Backend::DataGraph ? runtime::DataGraphUse::Required
                                        : runtime::DataGraphUse::Never;
+}
+
+Result<Graph> graph_for_kernels(Graph graph, const PassOptions& passes) {
+  TRY(legalise(graph, passes));
+  TRY(optimise(graph, passes));
+  return graph;
+}
+
+// A runner's ports include the variables.
+std::vector<Tensor> with_initial_state(const Graph& graph, std::span<const Tensor> inputs) {
+  std::vector<Tensor> bound = initial_state(graph);
+  bound.insert(bound.begin(), inputs.begin(), inputs.end());
+  return bound;
 }
 
 }  // namespace
@@ -58,10 +72,7 @@ Result<std::vector<Tensor>> Execution::run(std::span<const Tensor> inputs) {
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     return outputs;
   }
-  // The runner's ports include the variables.
-  std::vector<Tensor> bound = initial_state(graph_);
-  bound.insert(bound.begin(), inputs.begin(), inputs.end());
-  std::vector<Tensor> outputs = TRY(runner_->run(bound));
+  std::vector<Tensor> outputs = TRY(runner_->run(with_initial_state(graph_, inputs)));
   last_run_ms_ = runner_->last_execution_ms();
   outputs.resize(graph_.outputs.size());
   return outputs;
@@ -75,6 +86,7 @@ Result<Engine> Engine::open(EngineOptions options) {
   options.device.data_graph = data_graph_use(options.backend);
   runtime::Device device = TRY(runtime::Device::open(options.device));
   options.backend = device.data_graph_enabled() ? Backend::DataGraph : Backend::Compute;
+  options.plan.tuned.merge(runtime::load_choices(device));
   return Engine(std::move(options), std::move(device));
 }
 
@@ -84,9 +96,7 @@ Result<Execution> Engine::prepare(const Model& model) const {
   TRY(require_static(model.graph));
   Execution execution(model.graph, options_.reference);
   if (backend() == Backend::Compute) {
-    Graph graph = model.graph;
-    TRY(legalise(graph, options_.passes));
-    TRY(optimise(graph, options_.passes));
+    const Graph graph = TRY(graph_for_kernels(model.graph, options_.passes));
     execution.runner_ = TRY(runtime::Runner::compute(*device_, graph, options_.plan));
   } else if (backend() == Backend::DataGraph) {
     const SharedBytes vgf =
@@ -95,6 +105,15 @@ Result<Execution> Engine::prepare(const Model& model) const {
     execution.runner_ = TRY(runtime::Runner::data_graph(*device_, package));
   }
   return execution;
+}
+
+Result<runtime::Tuning> Engine::tune(const Model& model, std::span<const Tensor> inputs,
+                                     const runtime::TuningOptions& options) const {
+  CHECK(backend() == Backend::Compute);
+  TRY(require_static(model.graph));
+  TRY(check_inputs(model.graph, inputs));
+  return runtime::tune(*device_, TRY(graph_for_kernels(model.graph, options_.passes)),
+                       with_initial_state(model.graph, inputs), options);
 }
 
 }  // namespace tosac

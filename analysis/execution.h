@@ -11,6 +11,7 @@
 #include "runtime/device.h"
 #include "runtime/plan/plan.h"
 #include "runtime/runner.h"
+#include "runtime/tuning/tuner.h"
 #include "tosa/reference/interpreter.h"
 #include "tosa/transforms/pipeline.h"
 
@@ -71,6 +72,9 @@ class Engine {
 
   // The model's shapes must be known: see set_input_shapes().
   [[nodiscard]] Result<Execution> prepare(const Model& model) const;
+  // For the compute back end. Engines opened later with the same cache use what it chooses.
+  [[nodiscard]] Result<runtime::Tuning> tune(const Model& model, std::span<const Tensor> inputs,
+                                             const runtime::TuningOptions& options) const;
 
  private:
   Engine(EngineOptions options, std::optional<runtime::Device> device);

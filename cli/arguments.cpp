@@ -39,6 +39,10 @@ constexpr const char* kBenchExamples = R"(Examples:
   tosac bench model.vgf --iterations 50 --json
   tosac bench upscaler.tosa --input-shape 1x540x960x3 --profile)";
 
+constexpr const char* kTuneExamples = R"(Examples:
+  tosac tune model.vgf
+  tosac tune upscaler.tosa --input-shape 1x540x960x3 --cache-dir game/cache)";
+
 constexpr const char* kDevicesExamples = R"(Examples:
   tosac devices
   tosac devices --json)";
@@ -81,10 +85,18 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       ->check(CLI::IsMember(passes));
 }
 
-void add_run_options(CLI::App& command, Arguments& arguments) {
+void add_device_options(CLI::App& command, Arguments& arguments) {
   add_model_options(command, arguments);
   add_list(command, "--input", arguments.inputs, "[NAME=]FILE",
            "A .npy file for each input, in the model's order or by name");
+  add_text(command, "--device", arguments.engine.device.selector, "N|NAME",
+           "An index or part of a name from `tosac devices`");
+  add_text(command, "--cache-dir", arguments.engine.device.cache_dir, "DIR",
+           "Keep compiled shaders and tuning here ($TOSAC_CACHE_DIR, or else ~/.cache/tosac)");
+}
+
+void add_run_options(CLI::App& command, Arguments& arguments) {
+  add_device_options(command, arguments);
   const std::vector<std::string> backends(std::begin(kBackendNames), std::end(kBackendNames));
   const auto choose = [&arguments](const std::string& name) {
     arguments.engine.backend =
@@ -97,8 +109,6 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
           "reference (no device needed)")
       ->option_text("BACKEND")
       ->check(CLI::IsMember(backends));
-  add_text(command, "--device", arguments.engine.device.selector, "N|NAME",
-           "An index or part of a name from `tosac devices`");
   command.add_flag_callback(
       "--no-fuse", [&arguments] { arguments.engine.plan.fuse = false; },
       "Give each operator a kernel of its own");
@@ -114,8 +124,6 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
       ->allow_extra_args(false)
       ->delimiter(',');
   std::string& cache_dir = arguments.engine.device.cache_dir;
-  add_text(command, "--cache-dir", cache_dir, "DIR",
-           "Keep compiled shaders here ($TOSAC_CACHE_DIR, or else ~/.cache/tosac)");
   command
       .add_flag_callback(
           "--no-cache", [&cache_dir] { cache_dir.clear(); }, "Neither read nor write that cache")
@@ -130,6 +138,12 @@ void add_seed(CLI::App& command, Arguments& arguments) {
   command.add_option("--seed", arguments.seed, "Of the random data used without --input (0)")
       ->option_text("N")
       ->excludes("--input");
+}
+
+void add_iterations(CLI::App& command, Arguments& arguments) {
+  command.add_option("--iterations", arguments.iterations, "Timed runs, after one to warm up (10)")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1'000'000));
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
@@ -166,11 +180,15 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& bench = *add(Command::Bench, "bench", "Time a model", kBenchExamples);
   add_run_options(bench, arguments);
   add_seed(bench, arguments);
-  bench.add_option("--iterations", arguments.iterations, "Timed runs, after one to warm up (10)")
-      ->option_text("N")
-      ->check(CLI::Range(1, 1'000'000));
+  add_iterations(bench, arguments);
   bench.add_flag("--profile", arguments.profile, "Time each kernel of the compute back end too");
   add_text(bench, "--output-dir", arguments.output_dir, "DIR", "Save the last run's outputs here");
+
+  CLI::App& tune = *add(Command::Tune, "tune", "Find and store the fastest schedules for a device",
+                        kTuneExamples);
+  add_device_options(tune, arguments);
+  add_seed(tune, arguments);
+  add_iterations(tune, arguments);
 
   add(Command::Devices, "devices", "List the Vulkan devices, best first", kDevicesExamples);
 }
@@ -183,7 +201,7 @@ Failure usage_failure(const CLI::App& app, std::string_view problem) {
                         : fail(Code::Usage, "{}", problem);
   failure.error().notes.push_back(
       chosen.empty()
-          ? "the commands are convert, run, validate, bench and devices; see `tosac --help`"
+          ? "the commands are convert, run, validate, bench, tune and devices; see `tosac --help`"
           : fmt::format("see `tosac {} --help`", chosen[0]->get_name()));
   return failure;
 }

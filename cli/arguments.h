@@ -10,7 +10,7 @@
 
 namespace tosac::cli {
 
-enum class Command { Convert, Run, Validate, Bench, Devices };
+enum class Command { Convert, Run, Validate, Bench, Tune, Devices };
 
 struct Arguments {
   Command command = Command::Devices;

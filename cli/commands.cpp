@@ -251,6 +251,20 @@ Result<BenchReport> bench_command(const Arguments& arguments) {
   return report;
 }
 
+Result<TuneReport> tune_command(const Arguments& arguments) {
+  Model model = TRY(open_resized_model(arguments));
+  const std::vector<Tensor> inputs = TRY(given_or_random_inputs(model, arguments)).tensors;
+  EngineOptions options = arguments.engine;
+  options.backend = Backend::Compute;
+  const Engine engine = TRY(Engine::open(options));
+  const auto progress = [](size_t round, size_t rounds) {
+    fmt::print(stderr, "tosac: timing candidate {} of {}\n", round + 1, rounds);
+  };
+  runtime::Tuning tuning =
+      TRY(within(arguments.model, engine.tune(model, inputs, {arguments.iterations, progress})));
+  return TuneReport{{.device = engine.device_name()}, std::move(tuning)};
+}
+
 Result<DevicesReport> devices_command() { return DevicesReport{TRY(runtime::list_devices())}; }
 
 }  // namespace tosac::cli

@@ -121,6 +121,23 @@ std::string as_json(const BenchReport& report) {
   return dump(json);
 }
 
+std::string as_json(const TuneReport& report) {
+  Json json = engine_json(report.engine);
+  json["default_ms"] = report.tuning.default_ms;
+  json["tuned_ms"] = report.tuning.ms;
+  json["rejected"] = report.tuning.rejected;
+  json["layers"] = Json::array();
+  for (const runtime::TunedLayer& layer : report.tuning.layers) {
+    json["layers"].push_back({{"operator", layer.first_operator},
+                              {"candidates", layer.candidates},
+                              {"default_schedule", layer.default_schedule},
+                              {"default_ms", layer.default_ms},
+                              {"schedule", layer.schedule},
+                              {"tuned_ms", layer.ms}});
+  }
+  return dump(json);
+}
+
 std::string as_json(const DevicesReport& report) {
   Json list = Json::array();
   for (const runtime::DeviceInfo& device : report.devices) {

@@ -66,6 +66,7 @@ Result<int> run(int argc, const char* const* argv) {
     case Command::Convert: return print_report(convert_command(arguments), arguments);
     case Command::Run: return print_report(run_command(arguments), arguments);
     case Command::Bench: return print_report(bench_command(arguments), arguments);
+    case Command::Tune: return print_report(tune_command(arguments), arguments);
     case Command::Devices: return print_report(devices_command(), arguments);
     case Command::Validate: break;
   }

@@ -72,6 +72,11 @@ struct BenchReport {
   std::optional<Profile> profile;
 };
 
+struct TuneReport {
+  EngineReport engine;
+  runtime::Tuning tuning;
+};
+
 struct DevicesReport {
   std::vector<runtime::DeviceInfo> devices;
 };
@@ -80,12 +85,14 @@ std::string as_text(const ConvertReport& report);
 std::string as_text(const RunReport& report);
 std::string as_text(const ValidateReport& report);
 std::string as_text(const BenchReport& report);
+std::string as_text(const TuneReport& report);
 std::string as_text(const DevicesReport& report);
 
 std::string as_json(const ConvertReport& report);
 std::string as_json(const RunReport& report);
 std::string as_json(const ValidateReport& report);
 std::string as_json(const BenchReport& report);
+std::string as_json(const TuneReport& report);
 std::string as_json(const DevicesReport& report);
 
 // The kernels that int8 convolutions get on a device.

@@ -121,6 +121,26 @@ std::string as_text(const BenchReport& report) {
          (report.profile ? profile_table(*report.profile) : "");
 }
 
+std::string as_text(const TuneReport& report) {
+  const runtime::Tuning& tuning = report.tuning;
+  std::string text = engine_line(report.engine);
+  size_t changed = 0;
+  for (const runtime::TunedLayer& layer : tuning.layers) {
+    if (layer.schedule == layer.default_schedule) continue;
+    ++changed;
+    text +=
+        fmt::format("{}\n  {:9.3f} ms  {} (the default)\n  {:9.3f} ms  {}\n", layer.first_operator,
+                    layer.default_ms, layer.default_schedule, layer.ms, layer.schedule);
+  }
+  if (tuning.rejected > 0) {
+    text += fmt::format("faster, but left out for changing the outputs: {}\n", tuning.rejected);
+  }
+  return text +
+         fmt::format(
+             "layers with a new schedule: {} of {}\nfastest run: {:.3f} ms, from {:.3f} ms\n",
+             changed, tuning.layers.size(), tuning.ms, tuning.default_ms);
+}
+
 std::string as_text(const DevicesReport& report) {
   std::string text;
   for (const runtime::DeviceInfo& device : report.devices) {

@@ -21,7 +21,8 @@ def entries(folder):
 def test_a_second_run_reuses_every_entry(tmp_path):
     assert_exact("--cache-dir", tmp_path)
     first = entries(tmp_path)
-    assert {path.read_bytes()[32:37] for path in first} == {b"spirv", b"pipel"}
+    kinds = {path.read_bytes()[32:].split(b"\n")[0] for path in first}
+    assert kinds == {b"plan", b"spirv", b"pipelines"}
     assert_exact("--cache-dir", tmp_path)
     assert entries(tmp_path) == first
     assert_exact("--cache-dir", tmp_path, "--input-shape", "1x9x7x3")
@@ -80,6 +81,24 @@ def test_where_the_cache_is(tmp_path, variables, options, expected):
     env["MESA_SHADER_CACHE_DISABLE"] = "true"
     assert_exact(*options, model=model, env=env, cwd=tmp_path)
     assert [str(path.parent.relative_to(tmp_path)) for path in tmp_path.rglob("v1")] == expected
+
+
+def test_later_runs_use_what_tune_chose(tmp_path):
+    options = [UPSCALERS[0], "--cache-dir", tmp_path, "--iterations", 2]
+    tuning = report("tune", *options)
+    assert (len(tuning["layers"]), tuning["rejected"]) == (3, 0)
+    assert 0 < tuning["tuned_ms"] <= tuning["default_ms"]
+    kernels = report("bench", *options, "--profile", "--backend", "compute")["profile"]
+    used = {name: kernel["schedule"] for kernel in kernels for name in kernel["operators"]}
+    for layer in tuning["layers"]:
+        assert used[layer["operator"]] == layer["schedule"]
+    assert_exact("--cache-dir", tmp_path)
+
+
+def test_tune_needs_a_cache_that_it_can_write(tmp_path):
+    (tmp_path / "file").touch()
+    assert "cache" in refusal(5, "tune", UPSCALERS[0], "--cache-dir", tmp_path / "file")
+    assert "cache" in refusal(2, "tune", UPSCALERS[0], env=NO_VARIABLES)
 
 
 def test_a_folder_and_no_cache_conflict(tmp_path):

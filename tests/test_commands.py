@@ -28,7 +28,7 @@ from tests.harness import (
 UPSCALER = UPSCALERS[0]
 
 
-@pytest.mark.parametrize("command", ["", "convert", "run", "validate", "bench", "devices"])
+@pytest.mark.parametrize("command", ["", "convert", "run", "validate", "bench", "tune", "devices"])
 def test_help_shows_examples(command):
     assert f"Examples:\n  tosac {command}" in tosac(*command.split(), "--help").stdout
 

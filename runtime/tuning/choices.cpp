@@ -1,0 +1,34 @@
+#include "runtime/tuning/choices.h"
+
+#include <ranges>
+
+#include "runtime/cache/disk_cache.h"
+
+namespace tosac::runtime {
+namespace {
+
+// A later release may have better defaults than these choices were measured against.
+std::string key_of(const Device& device) {
+  return fmt::format("choices\n{}\n{}", TOSAC_VERSION, device.driver_identity());
+}
+
+}  // namespace
+
+plan::Choices load_choices(const Device& device) {
+  const SharedBytes stored = device.cache().get(key_of(device)).value_or(SharedBytes());
+  plan::Choices choices;
+  for (const auto range : std::views::split(text_of(stored.view()), '\n')) {
+    const std::string_view line(range);
+    const size_t tab = line.rfind('\t');
+    if (tab != std::string_view::npos) choices.emplace(line.substr(0, tab), line.substr(tab + 1));
+  }
+  return choices;
+}
+
+bool store_choices(const Device& device, const plan::Choices& choices) {
+  std::string text;
+  for (const auto& [layer, schedule] : choices) text += fmt::format("{}\t{}\n", layer, schedule);
+  return device.cache().put(key_of(device), bytes_of(text));
+}
+
+}  // namespace tosac::runtime

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runtime/device.h"
+#include "runtime/plan/options.h"
+
+// The schedules that tuning chose, in a device's cache. They hold for that driver and this release.
+namespace tosac::runtime {
+
+plan::Choices load_choices(const Device& device);
+// Returns whether they were stored.
+bool store_choices(const Device& device, const plan::Choices& choices);
+
+}  // namespace tosac::runtime
