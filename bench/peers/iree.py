@@ -17,30 +17,37 @@ from bench.locations import PEERS, PEERS_PINS, package_file
 from bench.process import BenchError, call
 from bench.race import Runner, Sample
 
-# IREE tunes by vendor. For another device, the faster of its two most modest tunings is used.
+# IREE's tunings, by vendor.
 _TARGETS = {
     r"NVIDIA": ("ampere", "pascal"),
     r"AMD|Radeon": ("rdna3", "rdna2"),
     r"Mali": ("valhall4", "valhall1"),
     r"Adreno": ("adreno",),
-    r"Intel.*Arc": ("arc", "valhall4"),
-    r"": ("valhall4", "rdna2"),
 }
+# For any other device. On lavapipe it compiles the most graphs, and no other is clearly faster.
+_GENERIC_TARGET = "rdna2"
+# A run this long gains nothing from a warm-up, once the shaders are in the driver's cache.
+_LONG_MS = 10_000
 _TO_MS = {"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1e3}
 
 
-def _compile(case: Case, target: str) -> Path:
+def _compile(case: Case, target: str, is_generic: bool) -> Path:
     def make(folder: Path) -> None:
         text = folder / "model.mlir"
         translator = package_file("tosa_tools", "bin/tosa-translate")
         call([translator, "--deserialize", case.tosa(), "-o", text])
-        options = ["--iree-input-type=tosa", "--iree-hal-target-device=vulkan"]
-        options += [f"--iree-vulkan-target={target}", "--iree-opt-level=O3"]
-        call([PEERS / "iree-compile", text, *options, "-o", folder / "model.vmfb"])
+        command = [str(PEERS / "iree-compile"), str(text), "--iree-input-type=tosa"]
+        command += ["--iree-hal-target-device=vulkan", f"--iree-vulkan-target={target}"]
+        if is_generic:
+            # Subgroup reductions assume the target's subgroup size, and no option turns them off.
+            module = call([*command, "--compile-to=preprocessing"])
+            text.write_text(module.replace("subgroup = shuffle|arithmetic", "subgroup = none"))
+            command.append("--compile-from=preprocessing")
+        call([*command, "-o", folder / "model.vmfb"])
         text.unlink()
 
-    sources = [case.tosa(), PEERS_PINS, Path(__file__)]
-    return cached(f"{case.workload.name}/iree-{target}", sources, make) / "model.vmfb"
+    name = f"{case.workload.name}/iree-{'generic' if is_generic else target}"
+    return cached(name, [case.tosa(), PEERS_PINS, Path(__file__)], make) / "model.vmfb"
 
 
 def _device_uri(device: Device) -> str:
@@ -51,10 +58,11 @@ def _device_uri(device: Device) -> str:
     return found[1]
 
 
-def _runner(case: Case, device: Device, uri: str, target: str) -> Runner:
+def _runner(case: Case, device: Device, uri: str, target: str, is_generic: bool) -> Runner:
     def options() -> list[str]:
         inputs = [f"--input=@{path}" for path in case.inputs]
-        return [f"--module={_compile(case, target)}", f"--device={uri}", "--function=main", *inputs]
+        module = _compile(case, target, is_generic)
+        return [f"--module={module}", f"--device={uri}", "--function=main", *inputs]
 
     # The benchmark tool keeps no outputs.
     @functools.cache
@@ -65,24 +73,28 @@ def _runner(case: Case, device: Device, uri: str, target: str) -> Runner:
             call([PEERS / "iree-run-module", *options(), *outputs], device.env)
             return agreement.approximate([np.load(file) for file in files], case.expected)
 
-    def run(iterations: int) -> Sample:
-        outputs = check()
-        timing = ["--benchmark_min_time=1x", f"--benchmark_repetitions={iterations + 1}"]
+    def time_runs(count: int) -> list[tuple[float, float]]:
+        """The wall time and CPU time of each."""
+        timing = ["--benchmark_min_time=1x", f"--benchmark_repetitions={count}"]
         command = [str(PEERS / "iree-benchmark-module"), *options(), *timing]
         rows = json.loads(call([*command, "--benchmark_format=json"], device.env))["benchmarks"]
-        _, *runs = (row for row in rows if row["run_type"] == "iteration")
+        runs = [(row, _TO_MS[row["time_unit"]]) for row in rows if row["run_type"] == "iteration"]
+        return [(row["real_time"] * unit, row["cpu_time"] * unit) for row, unit in runs]
 
-        def median_ms(field: str) -> float:
-            return float(statistics.median(r[field] * _TO_MS[r["time_unit"]] for r in runs))
-
-        return Sample(
-            iterations, median_ms("real_time"), outputs, {"cpu_ms": median_ms("cpu_time")}
-        )
+    def run(iterations: int) -> Sample:
+        outputs = check()
+        runs = time_runs(1) if iterations == 1 else []
+        if not runs or runs[0][0] < _LONG_MS:
+            runs = time_runs(iterations + 1)[1:]
+        wall_ms, cpu_ms = map(statistics.median, zip(*runs, strict=True))
+        return Sample(iterations, wall_ms, outputs, {"cpu_ms": cpu_ms})
 
     return run
 
 
 def runners(case: Case, device: Device) -> dict[str, Runner]:
     uri = _device_uri(device)
-    targets = next(t for pattern, t in _TARGETS.items() if re.search(pattern, device.name))
-    return {target: _runner(case, device, uri, target) for target in targets}
+    for vendor, targets in _TARGETS.items():
+        if re.search(vendor, device.name):
+            return {target: _runner(case, device, uri, target, False) for target in targets}
+    return {"": _runner(case, device, uri, _GENERIC_TARGET, True)}
