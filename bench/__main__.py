@@ -35,11 +35,12 @@ def _versions() -> dict[str, str]:
 
 
 def _engines(case: Case, device: Device) -> dict[str, Contender]:
+    """The slow ones come last, as their trials count as samples and should be near the turns."""
     return {
         "tosac": lambda: {"": tosac_runs.runner(tosac_runs.KERNELS, case, device)},
-        "layer": lambda: {"": tosac_runs.runner(tosac_runs.LAYER, case, device)},
         "ncnn": lambda: ncnn.runners(case, device),
         "iree": lambda: iree.runners(case, device),
+        "layer": lambda: {"": tosac_runs.runner(tosac_runs.LAYER, case, device)},
     }
 
 

@@ -21,6 +21,7 @@ def _times(result: Any) -> list[float]:
 
 
 def _draw_workload(axes: Any, frames: dict[str, Any]) -> None:
+    frames = {engine: frames[engine] for engine in _NAMES if engine in frames}
     ours = _times(frames["tosac"])
     for row, (engine, result) in enumerate(frames.items()):
         end, label = 0.0, "did not run"

@@ -102,8 +102,10 @@ def _bench(args: argparse.Namespace, inputs: dict[str, Any]) -> dict[str, float]
         np.save(args.output_dir / f"output_{index}.npy", np.array(output))
     with _open(device, args.switches) as net:
         transfer_ms = _transfer_ms(net, [*inputs.values(), *outputs])
-    median_ms = statistics.median(times_ms) - transfer_ms
-    return {"median_ms": median_ms, "cpu_ms": cpu_ms, "transfer_ms": transfer_ms}
+    span_ms = statistics.median(times_ms)
+    # For a tiny network, the estimate is mostly the cost of submitting, and can exceed the span.
+    transfer_ms = min(transfer_ms, span_ms / 2)
+    return {"median_ms": span_ms - transfer_ms, "cpu_ms": cpu_ms, "transfer_ms": transfer_ms}
 
 
 def main() -> None:
