@@ -32,14 +32,12 @@ double epilogue_per_sum(const Contraction& form) { return per_word(form.stored_t
 
 Counts count(const Contraction& form, int64_t siblings, const Schedule& schedule) {
   int64_t pixels = schedule.positions.front().tile;
-  int64_t phases = 1;
   for (size_t i = 0; i < form.axes.size(); ++i) {
     const Axis& axis = form.axes[i];
     const int64_t tile = schedule.positions[i + 1].tile;
     const int64_t reach =
         (tile - 1) * axis.stride + (axis.taps() - 1) * std::abs(axis.dilation) + 1;
     pixels *= schedule.is_unrolled(i) ? std::min(tile * axis.taps(), reach) : tile;
-    phases *= axis.phases;
   }
   const int64_t taps = schedule.unrolled_taps(form);
   const int64_t columns = schedule.channels.tile * siblings;
@@ -68,7 +66,7 @@ Counts count(const Contraction& form, int64_t siblings, const Schedule& schedule
   }
   n.epilogue = n.sums * epilogue_per_sum(form);
   n.teams = static_cast<double>(schedule.position_blocks()) *
-            static_cast<double>(phases * schedule.channels.blocks());
+            static_cast<double>(schedule.phases.blocks() * schedule.channels.blocks());
   return n;
 }
 
@@ -81,7 +79,7 @@ double cpu_cost(const Contraction& form, const Schedule& schedule, const Counts&
   // Compiling a statement takes about as long as a million instructions, and is spread over runs.
   constexpr double kStatement = 200;
   const auto pixel_lanes = static_cast<double>(schedule.position_lanes());
-  const auto weight_lanes = static_cast<double>(schedule.channels.lanes * schedule.depth.lanes);
+  const auto weight_lanes = static_cast<double>(schedule.weight_lanes());
   const double input_lanes =
       pixel_lanes *
       (form.multiplier != 0 ? weight_lanes : static_cast<double>(schedule.depth.lanes));
@@ -98,7 +96,10 @@ double cpu_cost(const Contraction& form, const Schedule& schedule, const Counts&
   const double issued = n.products * per_product + n.weights * per_weight + reloads +
                         n.input_words * (per_input_word + (form.taps() > 1 ? 1 : 0)) +
                         n.input_elements * per_element;
-  const double trip = std::max(issued, dot ? 0 : n.products * kLatency / live) +
+  // Beyond 8 sums, LLVM spills some of them in the middle of a trip.
+  const double spills =
+      form.multiplier != 0 || n.sums <= 8 ? 0 : n.products * std::min(n.sums - 8, 8.0) / 12;
+  const double trip = std::max(issued + spills, dot ? 0 : n.products * kLatency / live) +
                       (n.trips > 1 ? kTrip + 4 * n.sums : 0);
   const double once = 60 + (form.taps() > 1 ? 4 * n.pixels * pixel_lanes : 0) + n.epilogue +
                       n.stored_words * kScatter + 2 * n.sums * std::log2(schedule.depth.lanes);
@@ -116,7 +117,7 @@ double gpu_time(double lanes, double per_lane, bool as_if_large) {
 double gpu_cost(const Contraction& form, const Schedule& schedule, const Counts& n,
                 const DeviceCaps& caps, bool as_if_large) {
   // An access costs more for each cache line that the subgroup touches.
-  const auto row_lanes = static_cast<double>(schedule.channels.lanes * schedule.depth.lanes);
+  const auto row_lanes = static_cast<double>(schedule.weight_lanes());
   const double pixel_access = 2 + std::max(1.0, caps.subgroup_size / row_lanes) / 2;
   const double weight_access = 2 + std::min<double>(row_lanes, caps.subgroup_size) / 8;
   const double quads = n.pixels * std::ceil(n.input_words / n.pixels / 4);

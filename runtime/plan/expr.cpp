@@ -66,6 +66,16 @@ std::optional<Expr> unchanged(Fn fn, Expr a, Expr b) {
   return keeps ? std::optional(a) : std::nullopt;
 }
 
+// Two clamps to literals in a row are one, as when CLAMP follows RESCALE.
+std::optional<Expr> merged_bounds(Fn fn, Expr a, Expr b) {
+  const auto is_bound = [](Fn kind) { return kind == Fn::Min || kind == Fn::Max; };
+  if (!is_bound(fn) || !is_bound(a.fn()) || !b.literal() || !a.arg(1).literal())
+    return std::nullopt;
+  if (a.fn() == fn) return binary(fn, a.arg(0), b);
+  if (fn == Fn::Max && a.arg(0).fn() == Fn::Max) return min(max(a.arg(0), b), a.arg(1));
+  return std::nullopt;
+}
+
 Expr compare(Fn fn, Expr a, Expr b) {
   ExprBuilder& builder = *a.builder;
   if (a.type() == Type::Int) {
@@ -106,9 +116,8 @@ Expr ExprBuilder::intern(ExprNode node, std::span<const Expr> args, Range range)
     node.stage = std::max(node.stage, operand.stage);
     node.varies = std::max(node.varies, operand.varies);
   }
-  if (node.varies == Varies::ByLane && (node.fn == Fn::Load || node.fn == Fn::Choose)) {
-    node.varies = Varies::ByData;
-  }
+  const bool loads = node.fn == Fn::Load || node.fn == Fn::Choose;
+  if (node.fn == Fn::Pick || (loads && node.varies == Varies::ByLane)) node.varies = Varies::ByData;
   const auto [entry, added] = ids_.emplace(node, nodes_.size());
   if (added) {
     nodes_.push_back(node);
@@ -198,6 +207,8 @@ Expr binary(Fn fn, Expr a, Rhs rhs) {
   if (a.literal() && b.literal()) return builder.integer(evaluate(fn, *a.literal(), *b.literal()));
   if (a.literal() && (fn == Fn::Add || fn == Fn::Mul)) std::swap(a, b);
   if (const auto same = unchanged(fn, a, b)) return *same;
+  // The new bound is the tighter, or else it would have changed nothing.
+  if (const auto merged = merged_bounds(fn, a, b)) return *merged;
   return builder.bounded(builder.make(fn, Type::Int, {a, b}), range_of(fn, a.range(), b.range()));
 }
 

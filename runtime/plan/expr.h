@@ -30,6 +30,7 @@ enum class Fn : uint8_t {
   Call,      // `name`, a function of GLSL or of the files in glsl/
   Load,      // Binding `immediate`, at a word or a quad
   Component,
+  Pick,   // The word of a quad that the low bits of the lane name.
   Field,  // Bits of a word, sign-extended: word, offset, width
   Add,
   Sub,

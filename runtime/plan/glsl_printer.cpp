@@ -3,8 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
+#include <map>
 #include <optional>
+#include <ranges>
 #include <set>
+#include <tuple>
 
 #include "base/result.h"
 
@@ -57,15 +61,32 @@ std::string_view pattern(Fn fn, Type type) {
     case Fn::Equal: return "{} == {}";
     case Fn::And: return "{} && {}";
     case Fn::Not: return "!{}";
+    case Fn::Pick: return "PICK({})";
+    // Unlike ?:, this never branches.
     case Fn::Choose:
-    case Fn::Select: return "{} ? {} : {}";
+    case Fn::Select: return type == Type::Wide ? "mix({2}, {1}, bvec2({0}))" : "mix({2}, {1}, {0})";
     default: check_failed("an operator with a pattern");
   }
+}
+
+constexpr char kHole = '$';
+
+std::string literal_text(int64_t value) {
+  return value == INT32_MIN ? "0x80000000" : std::to_string(value);
 }
 
 void fill_hook(std::string& source, std::string_view hook, const std::string& text) {
   const std::string marker = fmt::format("#pragma hook {}\n", hook);
   source.replace(source.find(marker), marker.size(), text);
+}
+
+// Whether `value` may be written inside its only user, which saves the compilers a variable. The
+// order of a running sum's terms is chosen with care, and a call with a barrier must not move.
+bool can_hold(const ExprNode& user, const ExprNode& value) {
+  const bool accesses = user.fn == Fn::Load || user.fn == Fn::Store || user.fn == Fn::Share ||
+                        user.fn == Fn::Component || user.fn == Fn::Pick;
+  const bool sums = value.name == "fma" || (value.fn == Fn::Add && user.fn == Fn::Add);
+  return !accesses && !sums && user.fn != Fn::And && value.name != "exchange";
 }
 
 class Printer {
@@ -76,9 +97,11 @@ class Printer {
         layout_(layout),
         places_(nodes_.size()),
         components_(nodes_.size()),
+        only_users_(nodes_.size(), kNoUser),
+        depths_(nodes_.size()),
         names_(nodes_.size()) {}
 
-  std::string run() && {
+  ShaderDraft run() && {
     place_nodes();
     for (size_t i = 0; layout_.caps.buffer_addresses && i < layout_.window_starts_bytes.size();
          ++i) {
@@ -91,15 +114,36 @@ class Printer {
     std::string source(layout_.matrix.empty() ? kSkeleton : kMatrixSkeleton);
     fill_hook(source, "declarations", declarations());
     for (size_t i = 0; i < hooks_.size(); ++i) fill_hook(source, kHookNames[i], hooks_[i]);
-    return "#version 450\n" + source;
+    return take_literals("#version 450\n" + source);
   }
 
  private:
+  static constexpr size_t kNoUser = SIZE_MAX;
+  static constexpr size_t kNoSingleUser = SIZE_MAX - 1;
+  static constexpr int kMaxNesting = 8;
+
+  // Until now each hole is its literal between two marks, as statements are not made in order.
+  [[nodiscard]] ShaderDraft take_literals(std::string_view source) const {
+    ShaderDraft draft = {.bindings = layout_.window_starts_bytes.size()};
+    bool is_literal = false;
+    for (const auto piece : std::views::split(source, kHole)) {
+      if (is_literal) {
+        std::from_chars(piece.data(), piece.data() + piece.size(), draft.literals.emplace_back());
+        draft.text += kHole;
+      } else {
+        draft.text += std::string_view(piece);
+      }
+      is_literal = !is_literal;
+    }
+    return draft;
+  }
+
   // What the loops need goes as early as it can. The rest waits, so as to hold no registers.
   void place_nodes() {
     for (const Accumulator& accumulator : expressions_.accumulators()) {
       for (const Expr root : {accumulator.initial, accumulator.current, accumulator.next}) {
         places_[root.id] = nodes_[root.id].stage;
+        only_users_[root.id] = kNoSingleUser;
       }
     }
     for (size_t id = nodes_.size(); id-- > 0;) {
@@ -108,7 +152,10 @@ class Printer {
       if (node.fn == Fn::Share) places_[id] = Stage::Step;
       if (!places_[id]) continue;
       if (node.fn == Fn::Component) ++components_[node.args[0]];
+      if (node.fn == Fn::Pick) components_[node.args[0]] = 4;
       const auto need = [&](uint32_t arg) {
+        only_users_[arg] =
+            only_users_[arg] == kNoUser && can_hold(node, nodes_[arg]) ? id : kNoSingleUser;
         if (places_[id] != Stage::After) {
           places_[arg] = nodes_[arg].stage;
         } else if (!places_[arg]) {
@@ -167,9 +214,10 @@ class Printer {
   }
 
   std::string pointer(int64_t binding, uint32_t index, int unit_bytes, bool after_loops) {
-    const std::string name =
-        fmt::format("{}{}_{}_{}", after_loops ? "late" : "pointer", binding, index, unit_bytes);
-    if (!pointers_.insert(name).second) return name;
+    const auto [entry, added] = pointers_.try_emplace({binding, index, unit_bytes, after_loops},
+                                                      fmt::format("pointer{}", pointers_.size()));
+    const std::string& name = entry->second;
+    if (!added) return name;
     const bool split = is_split(index);
     const std::string base = split
                                  ? pointer(binding, nodes_[index].args[0], unit_bytes, after_loops)
@@ -188,7 +236,12 @@ class Printer {
   std::string value_text(uint32_t id) {
     const ExprNode& node = nodes_[id];
     std::array<std::string, 5> args;
-    for (int i = 0; i < node.arg_count; ++i) args[i] = names_[node.args[i]];
+    for (int i = 0; i < node.arg_count; ++i) {
+      const ExprNode& arg = nodes_[node.args[i]];
+      const bool hole =
+          node.varies == Varies::ByData && arg.fn == Fn::Literal && arg.type == Type::Int;
+      args[i] = hole ? fmt::format("{0}{1}{0}", kHole, arg.immediate) : names_[node.args[i]];
+    }
     if (node.fn == Fn::Load) return element(id, node.type, {});
     if (node.fn == Fn::Component) {
       if (!is_partial_quad(node.args[0])) return fmt::format("{}[{}]", args[0], node.immediate);
@@ -202,15 +255,11 @@ class Printer {
     return fmt::format(fmt::runtime(pattern(node.fn, node.type)), args[0], args[1], args[2]);
   }
 
-  static std::string literal_text(const ExprNode& node) {
-    if (node.type == Type::Bool) return node.immediate != 0 ? "true" : "false";
-    return node.immediate == INT32_MIN ? "0x80000000" : std::to_string(node.immediate);
-  }
-
   void print_node(uint32_t id) {
     const ExprNode& node = nodes_[id];
     if (node.fn == Fn::Literal) {
-      names_[id] = literal_text(node);
+      names_[id] = node.type == Type::Bool ? fmt::to_string(node.immediate != 0)
+                                           : literal_text(node.immediate);
     } else if (node.fn == Fn::Variable) {
       names_[id] = node.name;
     } else if (node.fn == Fn::State) {
@@ -224,9 +273,19 @@ class Printer {
                fmt::format("{}{} = {};", condition == "true" ? "" : "if (" + condition + ") ",
                            place, names_[node.args[1]]));
     } else if (!is_partial_quad(id)) {
+      const std::string text = value_text(id);
+      const size_t user = only_users_[id];
+      for (const uint32_t arg : std::span(nodes_[id].args).first(node.arg_count)) {
+        depths_[id] = std::max(depths_[id], depths_[arg] + 1);
+      }
+      if (user < kNoSingleUser && places_[user] == places_[id] && depths_[id] <= kMaxNesting) {
+        names_[id] = node.fn < Fn::Field ? text : "(" + text + ")";
+        return;
+      }
+      depths_[id] = 0;
       names_[id] = fmt::format("t{}", temporaries_++);
       add_line(*places_[id], fmt::format("{} {} = {};", kTypeNames[static_cast<int>(node.type)],
-                                         names_[id], value_text(id)));
+                                         names_[id], text));
     }
   }
 
@@ -286,7 +345,7 @@ class Printer {
     if (needs(kIntegerLibrary)) text += kIntegerLibrary;
     if (floats) text += kFloatLibrary;
     if (transcendental) text += kTranscendentalLibrary;
-    return text;
+    return text + "#pragma hook parameters\n";
   }
 
   const ExprBuilder& expressions_;
@@ -294,20 +353,52 @@ class Printer {
   const ShaderLayout& layout_;
   std::vector<std::optional<Stage>> places_;  // Empty for a node that nothing uses.
   std::vector<int> components_;
+  std::vector<size_t> only_users_;
+  std::vector<int> depths_;  // Of the operators in each name.
   std::vector<std::string> names_;
   std::array<std::string, std::size(kHookNames)> hooks_;
   std::set<std::pair<int64_t, bool>> views_;
   std::set<int64_t> read_;
   std::set<int64_t> written_;
-  std::set<std::string> pointers_;
+  std::map<std::tuple<int64_t, uint32_t, int, bool>, std::string> pointers_;
   std::set<std::string_view> called_;
   int temporaries_ = 0;
 };
 
 }  // namespace
 
-std::string print_glsl(const ExprBuilder& expressions, const ShaderLayout& layout) {
+ShaderDraft print_glsl(const ExprBuilder& expressions, const ShaderLayout& layout) {
   return Printer(expressions, layout).run();
+}
+
+std::string complete_glsl(const ShaderDraft& draft,
+                          std::span<const std::optional<size_t>> replacements,
+                          const DeviceCaps& caps) {
+  std::string source;
+  size_t count = 0;
+  for (size_t hole = 0; const auto piece : std::views::split(draft.text, kHole)) {
+    source += std::string_view(piece);
+    if (hole == draft.literals.size()) break;
+    const std::optional<size_t> parameter = replacements[hole];
+    source +=
+        parameter ? fmt::format("parameter{}", *parameter) : literal_text(draft.literals[hole]);
+    if (parameter) count = std::max(count, *parameter + 1);
+    ++hole;
+  }
+  std::string loads;
+  if (count > 0 && !caps.buffer_addresses) {
+    loads =
+        fmt::format("layout(binding = {}) readonly buffer Parameters {{ int parameters[]; }};\n",
+                    draft.bindings);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    loads += caps.buffer_addresses
+                 ? fmt::format("int parameter{} = Word(addresses[{}] + {}ul).value;\n", i,
+                               draft.bindings, 4 * i)
+                 : fmt::format("int parameter{0} = parameters[{0}];\n", i);
+  }
+  fill_hook(source, "parameters", loads);
+  return source;
 }
 
 }  // namespace tosac::plan

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -21,8 +22,20 @@ struct ShaderLayout {
   Definitions matrix;  // For glsl/matrix.comp. With none, the skeleton is glsl/kernel.comp.
 };
 
+// A shader with a hole for each literal that is combined with data.
+struct ShaderDraft {
+  std::string text;
+  std::vector<int32_t> literals;
+  size_t bindings = 0;
+};
+
 // The shader that performs the stores of `expressions`. No other code makes shader text, and no
 // text from a model reaches it.
-std::string print_glsl(const ExprBuilder& expressions, const ShaderLayout& layout);
+ShaderDraft print_glsl(const ExprBuilder& expressions, const ShaderLayout& layout);
+
+// Fills each hole with its literal or, if it has a replacement, that word of one more binding.
+std::string complete_glsl(const ShaderDraft& draft,
+                          std::span<const std::optional<size_t>> replacements,
+                          const DeviceCaps& caps);
 
 }  // namespace tosac::plan

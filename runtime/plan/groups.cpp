@@ -56,6 +56,15 @@ bool keeps_words(const NodeView& node) {
   return node.op() != Op::Pad || input.back() == result.back();
 }
 
+// Elementwise, or a RESHAPE that leaves each row as it is. Either can follow an anchor in its
+// kernel.
+bool keeps_rows(const NodeView& node) {
+  if (node.op() != Op::Reshape) return info(node.op()).fusion == Fusion::Elementwise;
+  const Shape& input = node.input_type().shape;
+  const Shape& result = node.result_type().shape;
+  return input.size() > 1 && result.size() > 1 && input.back() == result.back();
+}
+
 Access access_of(const NodeView& node, size_t input) {
   const OpInfo& row = info(node.op());
   if (row.operand_at(row.attribute_count() + input).kind == Kind::Parameter)
@@ -65,6 +74,7 @@ Access access_of(const NodeView& node, size_t input) {
       return node.input_type(input).shape == node.result_type().shape ? Access::Aligned
                                                                       : Access::Repeated;
     case Fusion::View:
+      if (keeps_rows(node)) return Access::Aligned;
       return node.op() == Op::Tile || node.op() == Op::Concat ? Access::Repeated : Access::Mapped;
     case Fusion::Reduction: return node.has(Arg::Axis) ? Access::Mapped : Access::Repeated;
     case Fusion::Contraction: return input <= 1 ? Access::Packed : Access::Repeated;
@@ -126,7 +136,7 @@ class Grouper {
       Chain& chain = chains_[node.result().index];
       computed_[node.result().index] = !is_free_view(node);
       if (is_anchor(node.op())) chain = {NodeId(i), bytes};
-      if (info(node.op()).fusion != Fusion::Elementwise) continue;
+      if (!keeps_rows(node)) continue;
       for (size_t input = 0; input < node.inputs().size(); ++input) {
         const Chain& before = chains_[node.input(input).index];
         if (before.anchor.valid() && counts[node.input(input).index] == 1 &&

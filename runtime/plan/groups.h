@@ -11,8 +11,8 @@ namespace tosac::plan {
 struct Group {
   ValueId result;
   std::vector<NodeId> nodes;  // In graph order. A view may belong to several groups.
-  // The contraction or reduction that owns the kernel's loops, if any. Only elementwise operators
-  // lie between it and the result.
+  // The contraction or reduction that owns the kernel's loops, if any. Only elementwise operators,
+  // and RESHAPEs that keep rows, lie between it and the result.
   NodeId anchor;
   // The one node is a CONCAT, each of whose inputs is stored, and may be stored in its place.
   bool joins_in_place = false;

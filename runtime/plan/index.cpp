@@ -165,6 +165,17 @@ Index Index::substitute(const std::function<Index(Expr)>& replace) const {
   return sum;
 }
 
+Stage Index::stage() const {
+  return terms_.empty() ? Stage::Before : terms_.back().atom.node().stage;
+}
+
+Index Index::varying_part() const {
+  Index part;
+  std::ranges::copy_if(terms_, std::back_inserter(part.terms_),
+                       [](const Term& term) { return term.atom.node().varies != Varies::Never; });
+  return part;
+}
+
 Varies Index::varies() const {
   Varies most = Varies::Never;
   for (const Term& term : terms_) most = std::max(most, term.atom.node().varies);

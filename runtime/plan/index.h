@@ -23,6 +23,8 @@ class Index {
   // Whether `divisor` divides everything but the constant.
   [[nodiscard]] bool steps_by(int64_t divisor) const;
   [[nodiscard]] Varies varies() const;
+  [[nodiscard]] Stage stage() const;
+  [[nodiscard]] Index varying_part() const;
   // The same sum, of other things.
   [[nodiscard]] Index substitute(const std::function<Index(Expr)>& replace) const;
   [[nodiscard]] Expr expr(ExprBuilder& builder) const;

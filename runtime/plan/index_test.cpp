@@ -27,6 +27,14 @@ TEST(Index, FlatteningUndoesUnflattening) {
   EXPECT_EQ(flatten(unflatten(offset, {2, 1, 5, 7, 3}), {2, 1, 5, 7, 3}).expr(b), offset.expr(b));
 }
 
+TEST(Expr, TwoClampsAreOne) {
+  ExprBuilder b;
+  const Expr x = b.variable("x", {-999, 999});
+  EXPECT_EQ(clamp(clamp(x, -128, 127), -3, 90), clamp(x, -3, 90));
+  EXPECT_EQ(clamp(clamp(x, -3, 90), -128, 50), clamp(x, -3, 50));
+  EXPECT_EQ(clamp(clamp(x, -3, 90), 100, 120).literal(), 100);
+}
+
 TEST(Index, LanesShareADivisionThatTheyCannotChange) {
   ExprBuilder b;
   const Index team(b.variable("x", {0, 52}));

@@ -42,6 +42,7 @@ std::vector<uint32_t> Kernel::key(ValueId id, const Coord& at) {
 }
 
 Expr Kernel::value(ValueId id, const Coord& at) {
+  if (id == defined_.first) return defined_.second;
   std::vector<uint32_t> place = key(id, at);
   if (const auto found = known_.find(place); found != known_.end()) return found->second;
   const Expr element = compute(id, at);
@@ -49,7 +50,12 @@ Expr Kernel::value(ValueId id, const Coord& at) {
   return element;
 }
 
-void Kernel::define(ValueId id, const Coord& at, Expr element) { known_[key(id, at)] = element; }
+void Kernel::define(ValueId id, Expr element) {
+  defined_ = {id, element};
+  // After a RESHAPE, an element past the end of one row has the coordinates of one in the next.
+  std::erase_if(known_,
+                [&](const auto& entry) { return !graph_.is_constant(ValueId(entry.first[0])); });
+}
 
 Expr Kernel::compute(ValueId id, const Coord& at) {
   if (const auto source = task_.sources.find(id); source != task_.sources.end()) {
@@ -145,18 +151,15 @@ Expr Kernel::load_word(StorageId storage, const Table& table, const Index& word)
   const int width = word.steps_by(4) ? 4 : 1;
   const Index unit = clamp(word / width, 0, table.words / width - 1) + table.first_word / width;
   const int64_t binding = touch(storage, unit.range(), 4 * width);
-  const Index safe = unit * width + word % width;
-  if (!rows_) return load_at(binding, safe, width == 4);
-  const auto row = rows_->load(safe, [&](const Index& uniform, bool whole_quad) {
-    return load_at(binding, uniform, whole_quad);
-  });
-  return row ? *row : load_at(binding, safe, false);
-}
-
-Expr Kernel::load_at(int64_t binding, const Index& word, bool as_quad) {
-  if (!as_quad) return builder_.make(Fn::Load, Type::Int, {word.expr(builder_)}, binding);
-  const Expr quad = builder_.make(Fn::Load, Type::Quad, {(word / 4).expr(builder_)}, binding);
-  return builder_.make(Fn::Component, Type::Int, {quad}, (word % 4).constant());
+  if (rows_) {
+    const Index safe = unit * width + word % width;
+    const std::optional<Expr> row = rows_->load(binding, safe);
+    return row ? *row : builder_.make(Fn::Load, Type::Int, {safe.expr(builder_)}, binding);
+  }
+  const Expr loaded =
+      builder_.make(Fn::Load, width == 4 ? Type::Quad : Type::Int, {unit.expr(builder_)}, binding);
+  if (width == 1) return loaded;
+  return builder_.make(Fn::Component, Type::Int, {loaded}, (word % 4).constant());
 }
 
 Kernel::State Kernel::merge_sharers(State state,
@@ -205,13 +208,32 @@ void Kernel::store(const Home& home, const Index& offset, std::span<const Expr> 
                       std::ranges::count(std::span(guards).subspan(i, 4), guards[i]) == 4;
     const int width = quad ? 4 : 1;
     if (guards[i].literal() != 0) {
-      const Expr value = quad ? builder_.call("ivec4", Type::Quad,
-                                              {words[i], words[i + 1], words[i + 2], words[i + 3]})
-                              : words[i];
-      builder_.make(Fn::Store, Type::Bool, {(word / width).expr(builder_), value, guards[i]},
-                    touch(home.storage, (word / width).range(), 4 * width));
+      const auto run = std::span(words).subspan(i, width);
+      stores_.push_back({touch(home.storage, (word / width).range(), 4 * width),
+                         (word / width).expr(builder_),
+                         {run.begin(), run.end()},
+                         guards[i]});
     }
     i += width;
+  }
+}
+
+void Kernel::finish() {
+  // A store branches on each SIMD lane, and LLVM would move the work for later stores below those
+  // branches, spilling all that it shares with the earlier ones. So each is made to need them all.
+  Expr tie = builder_.integer(0);
+  if (simd() && stores_.size() > 1) {
+    for (const Store& store : stores_) {
+      for (const Expr word : store.words) tie = word | tie;
+    }
+    tie = tie & builder_.variable("opaque_zero", {});
+  }
+  for (auto& [binding, index, words, condition] : stores_) {
+    for (Expr& word : words) word = word ^ tie;
+    const Expr value = words.size() == 1 ? words[0]
+                                         : builder_.call("ivec4", Type::Quad,
+                                                         {words[0], words[1], words[2], words[3]});
+    builder_.make(Fn::Store, Type::Bool, {index, value, condition}, binding);
   }
 }
 

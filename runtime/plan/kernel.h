@@ -58,8 +58,8 @@ class Kernel {
   Expr value(ValueId id, const Coord& at);
   // The only element of an attribute or a parameter.
   Expr scalar(ValueId id) { return value(id, Coord(graph_.type(id).rank())); }
-  // Supplies an element that a tiled contraction has computed.
-  void define(ValueId id, const Coord& at, Expr element);
+  // Supplies the element of a contraction that its epilogue is about to ask for.
+  void define(ValueId id, Expr element);
 
   Table add_table(const Tensor& contents);
   Expr lookup(const Table& table, const Index& position);
@@ -75,18 +75,27 @@ class Kernel {
   void store(const Home& home, const Index& offset, std::span<const Expr> elements,
              std::span<const Expr> conditions);
 
+  // Emits the stores. Nothing may be added after it.
+  void finish();
+
   // One per binding.
   [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
   [[nodiscard]] const std::vector<uint8_t>& constants() const { return constants_; }
 
  private:
+  struct Store {
+    int64_t binding;
+    Expr index;
+    std::vector<Expr> words;  // One, or a quad.
+    Expr condition;
+  };
+
   std::vector<uint32_t> key(ValueId id, const Coord& at);
   Expr compute(ValueId id, const Coord& at);
   Expr constant(ValueId id, const Index& offset);
   Expr lookup(const Tensor& contents, std::map<int64_t, Table>& tables, const Index& position);
   Expr load(StorageId storage, const Table& table, const Index& offset);
   Expr load_word(StorageId storage, const Table& table, const Index& word);
-  Expr load_at(int64_t binding, const Index& word, bool as_quad);
   int64_t touch(StorageId storage, Range units, int unit_bytes);
 
   const Graph& graph_;
@@ -96,11 +105,13 @@ class Kernel {
   std::map<std::vector<uint32_t>, Expr> known_;
   std::optional<RowLoader> rows_;
   Sharers sharers_;
+  std::pair<ValueId, Expr> defined_;
   // By the step of the positions that they are laid out for.
   std::map<ValueId, std::map<int64_t, Table>> tables_;
   std::map<std::vector<int64_t>, std::map<int64_t, Table>> lists_;
   std::vector<uint8_t> constants_;
   std::vector<Window> windows_;
+  std::vector<Store> stores_;
 };
 
 }  // namespace tosac::plan

@@ -47,9 +47,16 @@ Expr Layer::weight_zp() const {
   return is_float(form_.input_type) ? b_.integer(0) : kernel_.scalar(form_.weight_zp);
 }
 
-Coord Layer::in_tensor(const Coord& position, const Index& channel, ValueId value) const {
-  const Shape& shape = kernel_.graph().type(value).shape;
-  Coord at = form_.flat ? unflatten(position[1], {shape.begin(), shape.end() - 1}) : position;
+Coord Layer::in_tensor(const Coord& position, ValueId own, const Index& channel,
+                       ValueId reshaped) const {
+  const auto rows = [&](ValueId value) {
+    const Shape& shape = kernel_.graph().type(value).shape;
+    return Shape(shape.begin(), shape.end() - 1);
+  };
+  Coord at = position;
+  if (form_.flat || (own != reshaped && rows(own) != rows(reshaped))) {
+    at = unflatten(form_.flat ? position[1] : flatten(position, rows(own)), rows(reshaped));
+  }
   at.push_back(channel);
   return at;
 }
@@ -81,7 +88,7 @@ Expr Layer::input(const Coord& position, const Coord& tap, const Index& channel)
     source.push_back(clamp(place, 0, axis.input_size - 1));
   }
   const auto read = [&](int64_t next) {
-    return kernel_.value(form_.input, in_tensor(source, channel + next, form_.input));
+    return kernel_.value(form_.input, in_tensor(source, form_.input, channel + next, form_.input));
   };
   const Expr padding_word = (input_zp() & 0xFF) * kEveryByte;
   if (per_product_ > 1) {
@@ -186,9 +193,9 @@ void Layer::store(std::span<const Element> elements) {
       position[i + 1] = form_.axes[i].output(position[i + 1], set_[i + 1]);
       exists = both(exists, inside(b_, position[i + 1], form_.axes[i].output_size));
     }
-    const Coord at = in_tensor(position, element.channel, form_.result);
+    const Coord at = in_tensor(position, form_.result, element.channel, target_.value);
     if (values.empty()) offset = flatten(at, kernel_.layout(target_.home).shape);
-    kernel_.define(form_.result, at, element.result);
+    kernel_.define(form_.result, element.result);
     values.push_back(kernel_.value(target_.value, at));
     conditions.push_back(exists);
   }

@@ -45,7 +45,9 @@ class Layer {
   [[nodiscard]] bool is_stored_densely() const;
 
  private:
-  [[nodiscard]] Coord in_tensor(const Coord& position, const Index& channel, ValueId value) const;
+  // The coordinates in `reshaped` of a position in `own`, which has the same rows.
+  [[nodiscard]] Coord in_tensor(const Coord& position, ValueId own, const Index& channel,
+                                ValueId reshaped) const;
   [[nodiscard]] Index kernel_position(const Coord& tap, size_t axis) const;
   Expr number(Expr element, DType type);
   Expr mask_past_depth(Expr word, const Index& depth);

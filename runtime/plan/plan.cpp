@@ -9,7 +9,7 @@
 #include "base/interval_packer.h"
 #include "base/sizes.h"
 #include "runtime/plan/decompose.h"
-#include "runtime/plan/glsl_printer.h"
+#include "runtime/plan/shader_sharing.h"
 #include "runtime/plan/tasks.h"
 #include "runtime/plan/tiles.h"
 #include "tosa/verifier.h"
@@ -77,6 +77,7 @@ class Planner {
       TRY(within(dispatch.operators.empty() ? "" : dispatch.operators.front(),
                  generate(recipe, 0, recipe.launch.workgroups)));
     }
+    assign_shaders();
     return std::move(plan_);
   }
 
@@ -112,7 +113,7 @@ class Planner {
     const auto emit = [&](Kernel& kernel, const Invocation& self) {
       emit_contraction(kernel, tiled.forms, tiled.schedule, self);
     };
-    return {task, contraction_launch(form, tiled.schedule), emit, {}, dispatch};
+    return {task, contraction_launch(tiled.schedule), emit, {}, dispatch};
   }
 
   // Lifetimes count waves, so that reuse cannot race within one.
@@ -191,6 +192,7 @@ class Planner {
     recipe.emit(kernel,
                 {Index(b.variable("workgroup", {0, count - 1})) + first,
                  Index(b.variable("team", {0, launch.teams - 1})), Index(b.lane(launch.lanes))});
+    kernel.finish();
     if (std::ssize(kernel.windows()) > caps_.max_storage_buffers) {
       return unsupported("its kernel needs {} storage buffers, but the device allows {}",
                          kernel.windows().size(), caps_.max_storage_buffers);
@@ -238,15 +240,21 @@ class Planner {
     const int64_t rows = ceil_div(launch.workgroups, caps_.max_workgroup_count);
     const int64_t per_row = ceil_div(launch.workgroups, rows);
     dispatch.workgroups = {static_cast<uint32_t>(per_row), static_cast<uint32_t>(rows), 1};
-    dispatch.shader =
-        add_shader(print_glsl(kernel.builder(), {launch, per_row, caps_, starts, recipe.matrix}));
+    drafts_.push_back(
+        print_glsl(kernel.builder(), {launch, per_row, caps_, starts, recipe.matrix}));
     plan_.dispatches.push_back(std::move(dispatch));
   }
 
-  size_t add_shader(std::string source) {
-    const auto [entry, added] = shader_indices_.emplace(source, plan_.shaders.size());
-    if (added) plan_.shaders.push_back(std::move(source));
-    return entry->second;
+  void assign_shaders() {
+    SharedShaders shared = share_shaders(drafts_, caps_);
+    plan_.shaders = std::move(shared.shaders);
+    for (size_t i = 0; Dispatch& dispatch : plan_.dispatches) {
+      dispatch.shader = shared.indices[i];
+      std::vector<uint8_t> bytes;
+      for (const int32_t parameter : shared.parameters[i++]) append(bytes, parameter);
+      bytes.resize(round_up(std::ssize(bytes), kBufferGranule));
+      if (!bytes.empty()) dispatch.bindings.push_back(add_constants(bytes));
+    }
   }
 
   const Graph& graph_;
@@ -255,8 +263,8 @@ class Planner {
   int64_t alignment_;
   Work work_;
   std::vector<int> waves_;
-  std::vector<Binding> homes_;  // Per storage.
-  std::unordered_map<std::string, size_t> shader_indices_;
+  std::vector<Binding> homes_;       // Per storage.
+  std::vector<ShaderDraft> drafts_;  // Per dispatch.
   std::unordered_multimap<size_t, Binding> constants_by_hash_;
   Plan plan_;
 };

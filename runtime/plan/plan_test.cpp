@@ -79,6 +79,19 @@ TEST(Plan, EqualLayersShareAShader) {
   EXPECT_EQ(make_plan(graph, kGpu)->shaders.size(), 1U);
 }
 
+TEST(Plan, LayersThatDifferInTheirQuantisationShareAShader) {
+  const Graph graph = parse(R"(graph(%x: int8[1,8,8,4]) {
+      %a = conv2d(%x, int8[4,3,3,4]{random 1}, int32[4]{1,2,3,4}, -7, 0) pad=[1,1,1,1]
+      %a8: int8 = rescale(%a, 1234567891, 40, 0, 9) scale32=true
+      %b = conv2d(%a8, int8[4,3,3,4]{random 2}, int32[4]{4,3,2,1}, 9, 0) pad=[1,1,1,1]
+      %b8: int8 = rescale(%b, 1987654321, 41, 0, -3) scale32=true
+      return %b8 })");
+  EXPECT_EQ(make_plan(graph, kGpu)->shaders.size(), 1U);
+  DeviceCaps no_spare_binding = kGpu;
+  no_spare_binding.max_storage_buffers = 3;
+  EXPECT_EQ(make_plan(graph, no_spare_binding)->shaders.size(), 2U);
+}
+
 TEST(Plan, ARepeatedLayerStoresItsWeightsOnce) {
   const Graph graph = parse(R"(graph(%x: fp32[1,1,16]) {
       %w = fp32[1,16,16]{random 1}

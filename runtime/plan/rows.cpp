@@ -9,6 +9,8 @@ namespace {
 // Outside the loops, each lane's copy of these is paid for by a single load.
 constexpr size_t kMaxScalarSteps = 2;
 
+constexpr int64_t kEveryFourthLane = 0x11111111;
+
 // Collects the steps that mix the lane with values unknown while planning, other than by sums.
 // Returns whether `value` depends on any such value.
 bool find_scalar_steps(Expr value, std::set<uint32_t>& steps) {
@@ -23,43 +25,55 @@ bool find_scalar_steps(Expr value, std::set<uint32_t>& steps) {
   return unknown;
 }
 
-struct Word {
-  Index index;
-  Expr id;
-  int64_t lanes_mask = 0;
-};
-
 }  // namespace
 
-std::optional<Expr> RowLoader::load(const Index& word, const Load& load_uniform) {
+std::optional<Expr> RowLoader::load(int64_t binding, const Index& word) {
   if (word.varies() == Varies::ByData) return std::nullopt;
-  if (const Expr index = word.expr(builder_); index.node().stage == Stage::Before) {
+  const Index own = word.varying_part();
+  if (word.stage() == Stage::Before) {
     std::set<uint32_t> steps;
-    find_scalar_steps(index, steps);
+    find_scalar_steps(own.expr(builder_), steps);
     if (steps.size() > kMaxScalarSteps) return std::nullopt;
   }
-  std::vector<Word> words;
-  for (int64_t lane = 0; lane < lanes_; ++lane) {
-    const Index index = in_lane(word, lane);
-    const Expr id = index.expr(builder_);
-    auto same = std::ranges::find(words, id, &Word::id);
-    if (same == words.end()) same = words.insert(same, {index, id});
-    same->lanes_mask |= int64_t{1} << lane;
-  }
-  const auto wants_quad = [&](const Index& index) {
-    if (words.size() < 4 || !index.steps_by(4)) return false;
-    const Index first = index / 4 * 4;
+  const Index shared = word - own;
+  const Expr lane = builder_.lane(lanes_);
+  const std::vector<Offset>& all = offsets(own);
+  // Whether four offsets from `first` are a quad, whose words go to lanes in their order.
+  const auto is_quad = [&](size_t first, const Index& start) {
+    if (first + 4 > all.size() || !start.steps_by(4) || start.constant() % 4 != 0) return false;
     return std::ranges::all_of(std::array{0, 1, 2, 3}, [&](int i) {
-      return std::ranges::contains(words, (first + i).expr(builder_), &Word::id);
+      const Index distance = all[first + i].words - all[first].words;
+      return distance.is_constant() && distance.constant() == i &&
+             (all[first + i].lanes_mask & ~(kEveryFourthLane << i)) == 0;
     });
   };
   std::optional<Expr> row;
-  for (const auto& [index, id, lanes_mask] : words) {
-    const Expr loaded = load_uniform(index, wants_quad(index));
-    const Expr keeps = equal((builder_.integer(lanes_mask) >> builder_.lane(lanes_)) & 1, 0);
-    row = row ? builder_.make(Fn::Choose, Type::Int, {keeps, *row, loaded}) : loaded;
+  for (size_t i = 0; i < all.size();) {
+    const Index start = shared + all[i].words;
+    const bool quad = is_quad(i, start);
+    Expr loaded = builder_.make(Fn::Load, quad ? Type::Quad : Type::Int,
+                                {(quad ? start / 4 : start).expr(builder_)}, binding);
+    if (quad) loaded = builder_.make(Fn::Pick, Type::Int, {loaded});
+    int64_t mask = 0;
+    for (const size_t end = i + (quad ? 4 : 1); i < end; ++i) mask |= all[i].lanes_mask;
+    row = !row ? loaded
+               : builder_.make(Fn::Choose, Type::Int,
+                               {equal((builder_.integer(mask) >> lane) & 1, 0), *row, loaded});
   }
   return row;
+}
+
+const std::vector<RowLoader::Offset>& RowLoader::offsets(const Index& own) {
+  const auto [entry, added] = offsets_.try_emplace(own.expr(builder_).id);
+  std::vector<Offset>& all = entry->second;
+  for (int64_t lane = 0; added && lane < lanes_; ++lane) {
+    const Index words = in_lane(own, lane);
+    auto same = std::ranges::find(all, words.expr(builder_),
+                                  [&](const Offset& known) { return known.words.expr(builder_); });
+    if (same == all.end()) same = all.insert(same, {words});
+    same->lanes_mask |= int64_t{1} << lane;
+  }
+  return all;
 }
 
 Index RowLoader::in_lane(const Index& index, int64_t lane) {

@@ -16,7 +16,7 @@ constexpr size_t kShortList = 6;
 constexpr int64_t kMaxUnrolledWidth = 7;
 constexpr int64_t kMaxUnrolledTaps = 25;
 constexpr int64_t kMaxDepthStep = 32;
-constexpr int64_t kCpuLiveSums = 12;  // Of the 16 vector registers of AVX2.
+constexpr int64_t kCpuLiveSums = 8;  // Half of the vector registers of AVX2.
 
 bool is_exact(Arithmetic arithmetic, const Contraction& form) {
   const bool narrow_weights = !form.constant || form.constant->tensor.type.dtype != DType::Int16;
@@ -56,6 +56,7 @@ class Search {
     count_ = count;
     next_ = {.arithmetic = arithmetic,
              .positions = {{form_.batches}},
+             .phases = {element_count(form_.phases())},
              .simd = caps_.is_cpu,
              .dot_instruction = caps_.integer_dot_product};
     for (const Axis& axis : form_.axes) next_.positions.push_back({axis.positions});
@@ -68,7 +69,7 @@ class Search {
     }
     if (best_.empty()) try_channels(1);
     for (Schedule& schedule : best_) {
-      const int64_t sets = element_count(form_.phases()) * schedule.channels.blocks();
+      const int64_t sets = schedule.phases.blocks() * schedule.channels.blocks();
       schedule.teams = teams_per_workgroup(schedule.position_blocks(), sets, caps_);
     }
     return std::exchange(best_, {});
@@ -90,9 +91,21 @@ class Search {
         if (lanes == 1 && tile >= form_.channels) {
           next_.channels = {form_.channels, 1, form_.channels, form_.channels};
         }
-        try_positions(team_lanes(caps_) / (lanes * sharers));
+        try_phases(team_lanes(caps_) / (lanes * sharers));
       }
       if (lanes * run >= form_.channels) break;
+    }
+  }
+
+  // The phases of a transposed convolution read the same inputs, as channels do.
+  void try_phases(int64_t lanes) {
+    const bool spreads = form_.constant && std::ranges::all_of(form_.axes, [](const Axis& axis) {
+                           return axis.phases <= axis.kernel;
+                         });
+    for (int64_t some = 1; some <= (spreads ? lanes : 1) && next_.phases.extent % some == 0;
+         some *= 2) {
+      next_.phases.lanes = some;
+      try_positions(lanes / some);
     }
   }
 
@@ -153,7 +166,8 @@ class Search {
     }
     depth.run = std::gcd(depth.tile, next_.simd ? word : 4);
     const int64_t live = std::max<int64_t>(1, kCpuLiveSums / next_.tile_positions());
-    next_.live_channels = next_.simd ? live : next_.channels.tile * siblings_;
+    const int64_t columns = next_.channels.tile * siblings_;
+    next_.live_channels = next_.simd && sums > 3 * kCpuLiveSums / 2 ? live : columns;
     return true;
   }
 
@@ -300,6 +314,7 @@ std::string describe(const Schedule& schedule) {
     tiles += fmt::format("{}x", share.tile);
     lanes += fmt::format("{}x", share.lanes);
   }
+  if (schedule.phases.lanes > 1) lanes += fmt::format("{}px", schedule.phases.lanes);
   const Share& depth = schedule.depth;
   return fmt::format("{} {}{} lanes {}{} step {}{}", kNames[static_cast<int>(schedule.arithmetic)],
                      tiles, schedule.channels.tile, lanes, schedule.channels.lanes, depth.tile,

@@ -29,13 +29,14 @@ struct MatrixTile {
 };
 
 // How a contraction is spread over invocations. Weight packing, source and dispatch size all
-// derive from it. In a lane's number, channels vary fastest, then depth, then positions.
+// derive from it. In a lane's number, channels vary fastest, then depth, phases and positions.
 struct Schedule {
   Arithmetic arithmetic = Arithmetic::Integer;
   std::optional<MatrixTile> matrix;  // If there is one, nothing below applies.
 
   std::vector<Share> positions;  // The batch, then each axis.
   Share channels;
+  Share phases;  // Of all axes as one. Lanes divide them evenly.
   // In multiplications, and a block for each trip of the inner loop. Where blocks leave a
   // remainder, that follows the loop.
   Share depth;
@@ -51,6 +52,7 @@ struct Schedule {
   [[nodiscard]] int64_t tile_positions() const;
   [[nodiscard]] int64_t position_lanes() const;
   [[nodiscard]] int64_t position_blocks() const;
+  [[nodiscard]] int64_t weight_lanes() const { return phases.lanes * depth.lanes * channels.lanes; }
   [[nodiscard]] bool is_unrolled(size_t axis) const {
     return axis + 1 + unrolled_axes >= positions.size();
   }

@@ -68,10 +68,9 @@ class ContractionTile {
   // Returns the team's set of weights.
   Coord locate(const Invocation& self) {
     const int64_t count = schedule_.position_blocks();
-    const Shape phases = form_.phases();
-    const Coord group = unflatten(
-        self.workgroup,
-        {ceil_div(count, schedule_.teams), element_count(phases), schedule_.channels.blocks()});
+    const Share& phases = schedule_.phases;
+    const Coord group = unflatten(self.workgroup, {ceil_div(count, schedule_.teams),
+                                                   phases.blocks(), schedule_.channels.blocks()});
     const Index team = group[0] * schedule_.teams + self.team;
     Shape blocks;
     Shape lanes;
@@ -81,11 +80,11 @@ class ContractionTile {
       lanes.push_back(share.lanes);
       tile.push_back(share.tile);
     }
-    const int64_t weight_lanes = schedule_.depth.lanes * schedule_.channels.lanes;
+    const int64_t weight_lanes = schedule_.weight_lanes();
     weight_lane_ = self.lane % weight_lanes;
     channel_block_ = group[2];
-    kernel_.set_sharers(
-        {schedule_.depth.lanes, schedule_.channels.lanes, weight_lane_ / schedule_.channels.lanes});
+    kernel_.set_sharers({schedule_.depth.lanes, schedule_.channels.lanes,
+                         weight_lane_ / schedule_.channels.lanes % schedule_.depth.lanes});
 
     const Coord block = unflatten(clamp(team, 0, count - 1), blocks);
     const Coord lane = unflatten(self.lane / weight_lanes, lanes);
@@ -99,7 +98,8 @@ class ContractionTile {
         position.is_owned = both(position.is_owned, share.owns(b_, block[axis], offset));
       }
     }
-    Coord set = unflatten(group[1], phases);
+    Coord set = unflatten(group[1] * phases.lanes + weight_lane_ / (weight_lanes / phases.lanes),
+                          form_.phases());
     set.insert(set.begin(), form_.batch_stride != 0 ? block[0] : 0);
     return set;
   }
@@ -241,7 +241,7 @@ class ContractionTile {
     if (!form_.constant)
       return layers_[layer].run_time_weight(step.tap, step.depth, channel(column));
     const int64_t run = table_shape_.back();
-    Coord at = {layers_[layer].set_in_rows(), channel_block_};
+    Coord at = {layers_[layer].set_in_rows() / schedule_.phases.lanes, channel_block_};
     at.append_range(step.packed);
     at.append_range(Coord{column / run, weight_lane_, column % run});
     const Expr word = kernel_.lookup(tables_[layer], flatten(at, table_shape_));
@@ -298,11 +298,11 @@ class ContractionTile {
 
 }  // namespace
 
-Launch contraction_launch(const Contraction& form, const Schedule& schedule) {
+Launch contraction_launch(const Schedule& schedule) {
   const int64_t workgroups = ceil_div(schedule.position_blocks(), schedule.teams) *
-                             element_count(form.phases()) * schedule.channels.blocks();
-  return {workgroups, schedule.teams,
-          schedule.position_lanes() * schedule.depth.lanes * schedule.channels.lanes, schedule.simd,
+                             schedule.phases.blocks() * schedule.channels.blocks();
+  return {workgroups, schedule.teams, schedule.position_lanes() * schedule.weight_lanes(),
+          schedule.simd,
           schedule.teams == 1 ? workgroups / schedule.positions.front().blocks() : 1};
 }
 

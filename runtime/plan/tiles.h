@@ -25,7 +25,7 @@ void emit_map(Kernel& kernel, const MapSchedule& schedule, const Invocation& sel
 
 // A block of window positions by channels, which shares its loads of inputs and weights. There is
 // one contraction for each of the task's targets, and they differ only in their weights.
-Launch contraction_launch(const Contraction& form, const Schedule& schedule);
+Launch contraction_launch(const Schedule& schedule);
 void emit_contraction(Kernel& kernel, std::span<const Contraction> forms, const Schedule& schedule,
                       const Invocation& self);
 

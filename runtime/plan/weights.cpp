@@ -115,8 +115,8 @@ struct Source {
   int64_t offset;
 };
 
-std::vector<Source> trip_sources(const Shape& trip, const Schedule& schedule, int64_t row_words,
-                                 int64_t tap_words) {
+std::vector<Source> trip_sources(const Shape& trip, const Contraction& form,
+                                 const Schedule& schedule, int64_t tap_words) {
   std::vector<Source> sources(element_count(trip));
   for (int64_t i = 0; i < std::ssize(sources); ++i) {
     const int64_t lane = i / trip[4] % trip[3];
@@ -126,8 +126,11 @@ std::vector<Source> trip_sources(const Shape& trip, const Schedule& schedule, in
     const int64_t product = run / (trip[2] * trip[1]);
     const int64_t channel =
         schedule.channels.offset(lane % schedule.channels.lanes, column).constant();
-    const int64_t depth = schedule.depth.offset(lane / schedule.channels.lanes, product).constant();
-    sources[i] = {channel, depth, channel * row_words + tap * tap_words + depth};
+    const int64_t sharer = lane / schedule.channels.lanes % schedule.depth.lanes;
+    const int64_t depth = schedule.depth.offset(sharer, product).constant();
+    const int64_t phase = lane / (schedule.channels.lanes * schedule.depth.lanes);
+    sources[i] = {channel, depth,
+                  ((phase * form.channels + channel) * form.taps() + tap) * tap_words + depth};
   }
   return sources;
 }
@@ -144,11 +147,10 @@ WeightTiles pack_tiles(const WeightRows& rows, const Contraction& form, const Sc
   const int64_t taps = schedule.unrolled_taps(form);
   // A GPU's lane loads a quad of columns, and a SIMD register one column of each lane.
   const int64_t run = schedule.simd ? 1 : std::gcd<int64_t>(channels.tile, 4);
-  const Shape trip = {schedule.depth.tile, taps, channels.tile / run,
-                      channels.lanes * schedule.depth.lanes, run};
-  const Shape trips = {element_count(rows.sets()), channels.blocks(), form.taps() / taps,
-                       schedule.depth.blocks()};
-  const std::vector<Source> sources = trip_sources(trip, schedule, form.taps() * depth, depth);
+  const Shape trip = {schedule.depth.tile, taps, channels.tile / run, schedule.weight_lanes(), run};
+  const Shape trips = {element_count(rows.sets()) / schedule.phases.lanes, channels.blocks(),
+                       form.taps() / taps, schedule.depth.blocks()};
+  const std::vector<Source> sources = trip_sources(trip, form, schedule, depth);
 
   WeightTiles tiles = {trips};
   tiles.shape.append_range(trip);
@@ -158,7 +160,9 @@ WeightTiles pack_tiles(const WeightRows& rows, const Contraction& form, const Sc
     const Shape at = coordinates(trips, i);
     const int64_t channel = channels.origin(at[1]).constant();
     const int64_t first = at[3] * schedule.depth.span();
-    const int64_t base = ((at[0] * form.channels + channel) * form.taps() + at[2] * taps) * depth;
+    const int64_t base =
+        ((at[0] * schedule.phases.lanes * form.channels + channel) * form.taps() + at[2] * taps) *
+        depth;
     for (const Source& source : sources) {
       const bool exists = channel + source.channel < form.channels && first + source.depth < depth;
       *next++ = exists ? rows.words[base + first + source.offset] : 0;

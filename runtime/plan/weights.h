@@ -30,7 +30,8 @@ WeightRows pack_rows(const Contraction& form, Arithmetic arithmetic);
 
 // The same words in the order that a kernel reads them.
 struct WeightTiles {
-  // Set, block of channels, looped tap, trip, product, unrolled tap, run of columns, lane, column.
+  // Block of sets, block of channels, looped tap, trip, product, unrolled tap, run of columns,
+  // lane, column.
   Shape shape;
   std::vector<uint32_t> words;
 };

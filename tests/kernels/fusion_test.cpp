@@ -47,7 +47,7 @@ TEST(Concat, WhatCannotBeInPlaceIsCopied) {
 
 TEST(Siblings, ShareOneKernelWithTheirOwnEpilogues) {
   constexpr std::string_view kGraph = R"(graph(%x: int8[1,6,20,16]) {
-      %up = resize(%x, [4,2,4,2], [-1,-1], [1,1])
+      %up = reverse(%x) axis=1
       %a = conv2d(%up, int8[4,3,3,16]{random 1}, 5, -128, 0) pad=[1,1,1,1]
       %a8: int8 = rescale(%a, 1200000000, 41, 0, 0) scale32=true
       %at = table(%a8, int8[256]{random 4})
@@ -70,6 +70,33 @@ TEST(Siblings, OneThatNeedsTheOtherStaysApart) {
       return %a, %sum })";
   EXPECT_EQ(dispatches(kGraph), 2U);
   expect_matches_reference(kGraph);
+}
+
+TEST(Epilogue, ReachesThroughAReshapeThatKeepsRows) {
+  // Tiles overhang the odd width, into what the RESHAPE makes the next row.
+  constexpr std::string_view kGraph = R"(graph(%x: int8[2,5,3,4], %narrow: int16[3,10,6]) {
+      %c = conv2d(%x, int8[6,3,3,4]{random 1}, 0, 3, 0) pad=[1,1,1,1]
+      %rows = reshape(%c, [3,10,6])
+      %skip: int32 = cast(%narrow)
+      %most = maximum(%rows, %skip)
+      return %most })";
+  for (const auto* path : {"", "large-tiles", "gpu,large-tiles", "matrix"}) {
+    EXPECT_EQ(dispatches(kGraph, path), 1U);
+    expect_matches_reference(kGraph, forced(path));
+  }
+}
+
+TEST(SharedShader, EachLayerKeepsItsOwnQuantisation) {
+  constexpr std::string_view kGraph = R"(graph(%x: int8[1,8,8,4]) {
+      %a = conv2d(%x, int8[4,3,3,4]{random 1}, int32[4]{1,2,3,4}, -7, 0) pad=[1,1,1,1]
+      %a8: int8 = rescale(%a, 1234567891, 40, 0, 9) scale32=true
+      %b = conv2d(%a8, int8[4,3,3,4]{random 2}, int32[4]{4,3,2,1}, 9, 0) pad=[1,1,1,1]
+      %b8: int8 = rescale(%b, 1987654321, 39, 0, -3) scale32=true
+      return %b8 })";
+  for (const auto* path : {"", "gpu"}) {
+    EXPECT_EQ(make_plan(parse(kGraph), device_caps(), forced(path))->shaders.size(), 1U);
+    expect_matches_reference(kGraph, forced(path));
+  }
 }
 
 TEST(Resize, RepeatedTapsAreSummedAtTheirExtremes) {

@@ -12,8 +12,12 @@ void main() {
   if (workgroup >= WORKGROUPS) return;
 #endif
 #ifdef SIMD_TEAMS
+  int opaque_zero = int(gl_WorkGroupID.z);
   int team = int(gl_SubgroupID);
   int lane = int(gl_SubgroupInvocationID);
+  // Lavapipe would index a vector through memory.
+  bvec4 word = equal(ivec4(lane & 3), ivec4(0, 1, 2, 3));
+#define PICK(quad) mix(mix(mix(quad.x, quad.y, word.y), quad.z, word.z), quad.w, word.w)
 #else
   int lane = int(gl_LocalInvocationID.x);
 #endif
