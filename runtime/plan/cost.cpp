@@ -71,7 +71,7 @@ Counts count(const Contraction& form, int64_t siblings, const Schedule& schedule
 }
 
 double cpu_cost(const Contraction& form, const Schedule& schedule, const Counts& n,
-                bool as_if_large) {
+                const DeviceCaps& caps, bool as_if_large) {
   constexpr double kScatter = 45;
   constexpr double kTrip = 40;
   constexpr double kLatency = 16;  // Instructions that could run while a multiplication finishes.
@@ -93,7 +93,10 @@ double cpu_cost(const Contraction& form, const Schedule& schedule, const Counts&
   const auto positions = static_cast<double>(schedule.tile_positions());
   const double live = std::min(n.sums, positions * static_cast<double>(schedule.live_channels));
   const double reloads = live < n.sums && form.multiplier == 0 ? n.products * positions / live : 0;
-  const double issued = n.products * per_product + n.weights * per_weight + reloads +
+  // Through a descriptor, each word has a bounds check and so cannot join a vector load.
+  const double checks =
+      caps.buffer_addresses ? 0 : 5 * (n.weights * weight_lanes + n.input_words * input_lanes);
+  const double issued = checks + n.products * per_product + n.weights * per_weight + reloads +
                         n.input_words * (per_input_word + (form.taps() > 1 ? 1 : 0)) +
                         n.input_elements * per_element;
   // Beyond 8 sums, LLVM spills some of them in the middle of a trip.
@@ -138,7 +141,7 @@ double gpu_cost(const Contraction& form, const Schedule& schedule, const Counts&
 double estimate_cost(const Contraction& form, int64_t siblings, const Schedule& schedule,
                      const DeviceCaps& caps, bool as_if_large) {
   const Counts counts = count(form, siblings, schedule);
-  return caps.is_cpu ? cpu_cost(form, schedule, counts, as_if_large)
+  return caps.is_cpu ? cpu_cost(form, schedule, counts, caps, as_if_large)
                      : gpu_cost(form, schedule, counts, caps, as_if_large);
 }
 

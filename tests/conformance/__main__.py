@@ -12,6 +12,7 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="one case per combination of types")
     parser.add_argument("--operator", default=".*", metavar="REGEX", help="such as 'conv2d|add'")
     parser.add_argument("--case", default=".*", metavar="REGEX", help="the name of a case")
+    parser.add_argument("--paths", action="store_true", help="force each kernel path in turn")
     parser.add_argument("--update-docs", action="store_true", help="rewrite the operator table")
     options = parser.parse_args()
     if options.update_docs and (options.quick or {options.operator, options.case} != {".*"}):
@@ -24,10 +25,12 @@ def main() -> int:
         parser.error("no case matches")
     outcomes = []
     reports = []
-    for outcome in suite.run(cases):
+    for outcome in suite.run(cases, options.paths):
         outcomes.append(outcome)
         if outcome.failures:
-            reports.append(suite.failure_report(outcome, options.quick))
+            reports.append(
+                suite.failure_report(outcome, options.quick) + " --paths" * options.paths
+            )
             print(reports[-1], flush=True)
         if len(outcomes) % 250 == 0:
             print(f"{len(outcomes)} of {len(cases)} cases", file=sys.stderr)

@@ -26,7 +26,7 @@ REFERENCE_ONLY = {"WHILE_LOOP"}
 class Outcome:
     case: Case
     passed: set[str] = field(default_factory=set)  # Of "reference", "kernels" and "rejection".
-    failures: dict[str, str] = field(default_factory=dict)  # By one of those, or "arm".
+    failures: dict[str, str] = field(default_factory=dict)  # By one of those, "arm" or a path.
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,31 @@ def _difference(case: Case, description: dict[str, Any], results: Path) -> str:
     return ""
 
 
-def _judge_valid(outcome: Outcome, description: dict[str, Any], scratch: Path) -> None:
+def _judge_paths(
+    outcome: Outcome, description: dict[str, Any], vgf: Path, inputs: list[Path]
+) -> None:
+    scratch = vgf.parent
+    raw = [scratch / f"input_{position}.bin" for position in range(len(inputs))]
+    for file, source in zip(raw, inputs, strict=True):
+        file.write_bytes(np.load(source).tobytes())
+    ran = _run(BUILD / "tests/run_on_paths", vgf, scratch, *raw)
+    if ran.status != 0:
+        outcome.failures["paths"] = str(ran)
+        return
+    verdicts: dict[tuple[bytes, ...], str] = {}
+    for results in sorted((scratch / "paths").iterdir()):
+        contents = tuple(file.read_bytes() for file in sorted(results.iterdir()))
+        if contents not in verdicts:
+            verdicts[contents] = _difference(outcome.case, description, results)
+        if verdicts[contents]:
+            outcome.failures[f"path {results.name}"] = verdicts[contents]
+    if verdicts and not any(verdicts.values()):
+        outcome.passed.add("kernels")
+
+
+def _judge_valid(
+    outcome: Outcome, description: dict[str, Any], scratch: Path, every_path: bool
+) -> None:
     case = outcome.case
 
     model, vgf = case.folder / "test.tosa", scratch / "test.vgf"
@@ -131,6 +155,9 @@ def _judge_valid(outcome: Outcome, description: dict[str, Any], scratch: Path) -
     if converted.status == 0:
         # In a VGF, each variable is one more input.
         inputs += [case.folder / file for file in description.get("state_file", [])]
+        if every_path:
+            _judge_paths(outcome, description, vgf, inputs)
+            return
         try:
             run_kernels(vgf, inputs, scratch / "kernels")
             compare("kernels")
@@ -154,7 +181,7 @@ def _judge_invalid(outcome: Outcome, scratch: Path) -> None:
         outcome.failures["rejection"] = f"the invalid graph gave {ours}"
 
 
-def judge(case: Case) -> Outcome:
+def judge(case: Case, every_path: bool) -> Outcome:
     outcome = Outcome(case)
     description = case.description()
     arm = _arm_model(case, description)
@@ -164,5 +191,5 @@ def judge(case: Case) -> Outcome:
         if not case.is_valid:
             _judge_invalid(outcome, Path(scratch))
         elif arm.status == 0:
-            _judge_valid(outcome, description, Path(scratch))
+            _judge_valid(outcome, description, Path(scratch), every_path)
     return outcome

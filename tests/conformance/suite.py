@@ -34,13 +34,14 @@ def collect(quick: bool, operator_pattern: str = ".*") -> list[Case]:
         return [case for cases in lists for case in cases]
 
 
-def run(cases: list[Case]) -> Iterator[Outcome]:
+def run(cases: list[Case], every_path: bool = False) -> Iterator[Outcome]:
     done = 0
     alone = False  # After a crash, cases run one at a time until it is clear whose it was.
     while done < len(cases):
         pool = _pool(1 if alone else JOBS)
         try:
-            for outcome in pool.map(judge, cases[done : done + 2 * JOBS if alone else None]):
+            batch = cases[done : done + 2 * JOBS if alone else None]
+            for outcome in pool.map(judge, batch, [every_path] * len(batch)):
                 done += 1
                 yield outcome
             alone = False

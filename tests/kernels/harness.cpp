@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <cstdlib>
-#include <ranges>
 
 #include "runtime/runner.h"
 #include "runtime/testing/test_device.h"
@@ -27,14 +26,6 @@ bool is_close(double actual, double expected, DType type) {
 }  // namespace
 
 plan::DeviceCaps device_caps() { return runtime::test_device().info().caps; }
-
-plan::Options forced(std::string_view names) {
-  plan::Options options;
-  for (const auto name : std::views::split(names, ',')) {
-    EXPECT_TRUE(plan::force_path(std::string_view(name), options));
-  }
-  return options;
-}
 
 int seed_count() {
   const char* count = std::getenv("TOSAC_RANDOM_GRAPHS");

@@ -5,27 +5,11 @@
 #include <vector>
 
 #include "runtime/plan/plan.h"
+#include "tests/kernels/paths.h"
 
 namespace tosac {
 
 plan::DeviceCaps device_caps();
-
-// Together these reach every kind of kernel.
-inline constexpr std::string_view kPaths[] = {"",
-                                              "large-tiles",
-                                              "dot4,large-tiles",
-                                              "integer,large-tiles",
-                                              "matrix",
-                                              "matrix,large-tiles",
-                                              "split-sums",
-                                              "descriptors,large-tiles",
-                                              "gpu",
-                                              "gpu,dot4,large-tiles",
-                                              "gpu,float,large-tiles",
-                                              "gpu,dot4,split-sums"};
-
-// For names as --kernel-path takes them.
-plan::Options forced(std::string_view names);
 
 // How many random cases to try. `./dev random-graphs` asks for more.
 int seed_count();
