@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "runtime/plan/contraction.h"
 #include "runtime/runner.h"
 #include "runtime/testing/test_device.h"
 #include "tosa/printer.h"
@@ -15,12 +16,23 @@ namespace tosac {
 namespace {
 
 // The conformance run applies the specification's own bounds; these only catch wrong formulas.
-bool is_close(double actual, double expected, DType type) {
+bool is_close(double actual, double expected, DType type, double least_magnitude) {
   if (std::isnan(expected)) return std::isnan(actual);
   if (actual == expected || !is_float(type)) return actual == expected;
   const int bits = type == DType::Fp32 ? 17 : info(type).fraction_bits - 1;
-  return std::abs(actual - expected) <= std::ldexp(std::max(std::abs(expected), 1.0), -bits) &&
+  return std::abs(actual - expected) <= std::ldexp(std::max(std::abs(expected), least_magnitude), -bits) &&
          std::isfinite(expected);
+}
+
+// A long sum may cancel to far less than the partial sums whose rounding it carries.
+double least_magnitude(const Graph& graph) {
+  int64_t terms = 1;
+  for (const Node& node : graph.nodes) {
+    if (info(node.op).fusion != Fusion::Contraction) continue;
+    const plan::Contraction form = plan::describe_contraction(NodeView(graph, node));
+    terms = std::max(terms, form.taps() * form.depth);
+  }
+  return std::max(1.0, std::sqrt(terms) / 8);
 }
 
 }  // namespace
@@ -45,13 +57,14 @@ void expect_matches_reference(const Graph& graph, std::span<const Tensor> inputs
   const auto actual = runner->run(inputs);
   ASSERT_TRUE(actual) << actual.error().text();
   ASSERT_EQ(actual->size(), expected->size());
+  const double least = least_magnitude(graph);
   for (size_t output = 0; output < expected->size(); ++output) {
     const Tensor& got = (*actual)[output];
     const Tensor& want = (*expected)[output];
     ASSERT_EQ(got.type, want.type);
     if (got == want) continue;
     for (int64_t i = 0; i < want.type.element_count(); ++i) {
-      ASSERT_TRUE(is_close(got.real(i), want.real(i), want.type.dtype))
+      ASSERT_TRUE(is_close(got.real(i), want.real(i), want.type.dtype, least))
           << "output " << output << " element " << i << " is " << got.real(i) << ", not "
           << want.real(i) << "\n"
           << print(graph) << print(*runner->plan());

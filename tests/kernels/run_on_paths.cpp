@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "analysis/execution.h"
@@ -21,7 +22,9 @@ Result<> run_on_path(const Model& model, std::span<const Tensor> inputs, std::st
                                           .device = {.cache_dir = folder / "cache", .poison = true},
                                           .plan = forced(path)}));
   const std::vector<Tensor> outputs = TRY(TRY(engine.prepare(model)).run(inputs));
-  const std::filesystem::path results = folder / "paths" / (path.empty() ? "default" : path);
+  std::string name(path.empty() ? "default" : path);
+  std::ranges::replace(name, ',', '+');  // Arm's verifier splits file names at commas.
+  const std::filesystem::path results = folder / "paths" / name;
   std::filesystem::create_directories(results);
   for (size_t i = 0; i < outputs.size(); ++i) {
     TRY(write_file(results / fmt::format("output_{}.npy", i), write_npy(outputs[i])));
