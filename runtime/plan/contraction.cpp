@@ -69,7 +69,7 @@ int64_t repeats(const NodeView& resize, size_t axis) {
 
 // For weights of [channel, y, x, depth].
 Tensor sum_repeated_taps(const Contraction& form, const Shape& factors) {
-  const Shape& shape = form.constant->tensor.type.shape;
+  const Shape& shape = form.constant->type.shape;
   const Shape wider = {shape[0], shape[1] + factors[0] - 1, shape[2] + factors[1] - 1, shape[3]};
   std::vector<int64_t> sums(element_count(wider));
   for (int64_t row = 0; row < shape[0] * shape[1] * shape[2]; ++row) {
@@ -79,8 +79,7 @@ Tensor sum_repeated_taps(const Contraction& form, const Shape& factors) {
       const int64_t first =
           ((row / (shape[1] * shape[2]) * wider[1] + y) * wider[2] + x) * shape[3];
       for (int64_t i = 0; i < shape[3]; ++i) {
-        sums[first + i] +=
-            form.constant->tensor.integer(row * shape[3] + i) - form.constant->weight_zp;
+        sums[first + i] += form.constant->integer(row * shape[3] + i) - form.zero_points->weight;
       }
     }
   }
@@ -149,13 +148,12 @@ Contraction describe_contraction(const NodeView& node) {
   form.result_type = form.stored_type = node.result_type().dtype;
   form.batches = node.result_type().shape.front();
   form.channels = node.result_type().shape.back();
-  form.constant_zero_points = graph.is_constant(form.input_zp) && graph.is_constant(form.weight_zp);
-  if (form.constant_zero_points && graph.is_constant(form.weight)) {
+  if (graph.is_constant(form.input_zp) && graph.is_constant(form.weight_zp)) {
     const auto zero_point = [&](ValueId value) {
       return is_float(form.input_type) ? 0 : graph.constant(value).integer(0);
     };
-    form.constant = {graph.constant(form.weight), zero_point(form.input_zp),
-                     zero_point(form.weight_zp)};
+    form.zero_points = {zero_point(form.input_zp), zero_point(form.weight_zp)};
+    if (graph.is_constant(form.weight)) form.constant = graph.constant(form.weight);
   }
   flatten_if_pointwise(form);
   return form;
@@ -181,7 +179,8 @@ std::optional<Contraction> absorb_resize(const Contraction& form, const NodeView
     place_phases(factors[i], -large.input_origin - (large.kernel - 1), axis);
   }
   if (small.taps() >= form.taps()) return std::nullopt;
-  small.constant = {sum_repeated_taps(form, factors), form.constant->input_zp, 0};
+  small.constant = sum_repeated_taps(form, factors);
+  small.zero_points->weight = 0;
   small.axes[0].weight_stride = small.axes[1].kernel * form.depth;
   small.channel_stride = small.axes[0].kernel * small.axes[0].weight_stride;
   return small;
@@ -191,9 +190,9 @@ std::string signature(const Contraction& form) {
   std::string text =
       fmt::format("{} to {} as {}, {} {} weights, batch {}, depth {}, multiplier {}, channels {}",
                   form.input_type, form.result_type, form.stored_type, form.weight_batches(),
-                  form.constant               ? fmt::to_string(form.constant->tensor.type.dtype)
-                  : form.constant_zero_points ? "run-time"
-                                              : "wholly run-time",
+                  form.constant      ? fmt::to_string(form.constant->type.dtype)
+                  : form.zero_points ? "run-time"
+                                     : "wholly run-time",
                   form.batches, form.depth, form.multiplier, form.channels);
   for (const Axis& axis : form.axes) {
     text += fmt::format(", {}>{} k{} s{} d{} p{} o{}:{}", axis.input_size, axis.output_size,

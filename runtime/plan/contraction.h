@@ -32,11 +32,9 @@ struct Axis {
   }
 };
 
-// Weights that can be packed ahead, because they and both zero points are constant.
-struct ConstantWeights {
-  Tensor tensor;
-  int64_t input_zp = 0;
-  int64_t weight_zp = 0;
+struct ZeroPoints {
+  int64_t input = 0;
+  int64_t weight = 0;
 };
 
 // Every convolution and MATMUL as one form:
@@ -63,8 +61,8 @@ struct Contraction {
   int64_t batch_stride = 0;
   int64_t channel_stride = 0;
   int64_t depth_stride = 0;
-  bool constant_zero_points = false;
-  std::optional<ConstantWeights> constant;
+  std::optional<ZeroPoints> zero_points;  // If both are constant.
+  std::optional<Tensor> constant;         // The weights, if they and the zero points are.
 
   [[nodiscard]] int64_t taps() const;
   [[nodiscard]] int64_t positions() const;  // For each set of weights.

@@ -62,7 +62,7 @@ class Scheduler {
       if (!tasks[i].contraction) continue;
       const Contraction& form = tasks[i].contraction->forms.front();
       if (!form.constant) continue;
-      families[{form.input, form.constant->input_zp, signature(form),
+      families[{form.input, form.zero_points->input, signature(form),
                 loaded_values(graph_, tasks[i].task)}]
           .push_back(i);
     }

@@ -8,8 +8,6 @@
 namespace tosac::plan {
 namespace {
 
-// A GPU takes as long over fewer lanes than these as over this many.
-constexpr double kLanesThatFillAGpu = 1 << 15;
 constexpr double kGpuDispatch = 400 * kLanesThatFillAGpu;
 constexpr double kGpuBarrier = 20;
 
@@ -99,9 +97,9 @@ double cpu_cost(const Contraction& form, const Schedule& schedule, const Counts&
   const double issued = checks + n.products * per_product + n.weights * per_weight + reloads +
                         n.input_words * (per_input_word + (form.taps() > 1 ? 1 : 0)) +
                         n.input_elements * per_element;
-  // Beyond 8 sums, LLVM spills some of them in the middle of a trip.
-  const double spills =
-      form.multiplier != 0 || n.sums <= 8 ? 0 : n.products * std::min(n.sums - 8, 8.0) / 12;
+  // Beyond 8 sums, or with many positions' inputs live beside them, LLVM spills within a trip.
+  const double crowding = std::clamp(n.sums - 8, 0.0, 8.0) / 12 + std::max(positions - 2, 0.0) / 16;
+  const double spills = form.multiplier != 0 ? 0 : n.products * crowding;
   const double trip = std::max(issued + spills, dot ? 0 : n.products * kLatency / live) +
                       (n.trips > 1 ? kTrip + 4 * n.sums : 0);
   const double once = 60 + (form.taps() > 1 ? 4 * n.pixels * pixel_lanes : 0) + n.epilogue +
@@ -114,7 +112,8 @@ double cpu_cost(const Contraction& form, const Schedule& schedule, const Counts&
 }
 
 double gpu_time(double lanes, double per_lane, bool as_if_large) {
-  return (as_if_large ? lanes : std::max(lanes, kLanesThatFillAGpu)) * per_lane + kGpuDispatch;
+  return (as_if_large ? lanes : std::max<double>(lanes, kLanesThatFillAGpu)) * per_lane +
+         kGpuDispatch;
 }
 
 double gpu_cost(const Contraction& form, const Schedule& schedule, const Counts& n,

@@ -25,9 +25,10 @@ struct MatrixShapes {
 struct DeviceCaps {
   // A software driver, which runs a subgroup as one SIMD register, with subgroup shuffles.
   bool is_cpu = false;
-  bool integer_dot_product = false;  // shaderIntegerDotProduct is enabled.
-  bool preserves_nan = false;        // shaderSignedZeroInfNanPreserveFloat32
-  bool buffer_addresses = false;     // bufferDeviceAddress and shaderInt64 are enabled.
+  bool integer_dot_product =
+      false;                      // shaderIntegerDotProduct is enabled and, on a GPU, accelerated.
+  bool preserves_nan = false;     // shaderSignedZeroInfNanPreserveFloat32
+  bool buffer_addresses = false;  // bufferDeviceAddress and shaderInt64 are enabled.
   // With these, a pipeline can also insist on full subgroups of `subgroup_size`.
   MatrixShapes matrix_shapes;
   int subgroup_size = 32;

@@ -13,6 +13,8 @@ namespace tosac::plan {
 // How many elements share a 32-bit word.
 constexpr int per_word(DType type) { return size_bytes(type) >= 4 ? 1 : 4 / size_bytes(type); }
 
+inline constexpr int64_t kEveryByte = 0x01010101;
+
 Expr to_real(Expr element, DType type);
 // Rounds to nearest, ties to even.
 Expr from_real(Expr real, DType type);

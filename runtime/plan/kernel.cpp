@@ -107,6 +107,15 @@ Expr Kernel::lookup(const Tensor& contents, std::map<int64_t, Table>& tables,
   return lookup(table->second, position % step * ceil_div(count, step) + position / step);
 }
 
+Table Kernel::add_words(std::span<const uint32_t> words) {
+  const int64_t first_word = std::ssize(constants_) / 4;
+  // With room for the small tables that follow, so that they do not cause a copy.
+  constants_.reserve(constants_.size() + words.size_bytes() + words.size_bytes() / 8);
+  constants_.append_range(bytes_of(words));
+  constants_.resize(round_up(std::ssize(constants_), kBufferGranule));
+  return {DType::Int32, first_word, std::ssize(constants_) / 4 - first_word};
+}
+
 Table Kernel::add_table(const Tensor& contents) {
   const int64_t size = round_up(contents.type.size_bytes(), kBufferGranule);
   Table table = {contents.type.dtype, std::ssize(constants_) / 4, size / 4};

@@ -61,7 +61,7 @@ class Kernel {
   // Supplies the element of a contraction that its epilogue is about to ask for.
   void define(ValueId id, Expr element);
 
-  Table add_table(const Tensor& contents);
+  Table add_words(std::span<const uint32_t> words);
   Expr lookup(const Table& table, const Index& position);
   // For a short list of int32 values. Equal lists share a table.
   Expr lookup(const std::vector<int64_t>& values, const Index& position);
@@ -92,6 +92,7 @@ class Kernel {
 
   std::vector<uint32_t> key(ValueId id, const Coord& at);
   Expr compute(ValueId id, const Coord& at);
+  Table add_table(const Tensor& contents);
   Expr constant(ValueId id, const Index& offset);
   Expr lookup(const Tensor& contents, std::map<int64_t, Table>& tables, const Index& position);
   Expr load(StorageId storage, const Table& table, const Index& offset);

@@ -1,13 +1,9 @@
 #include "runtime/plan/layer.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tosac::plan {
-namespace {
-
-constexpr int64_t kEveryByte = 0x01010101;
-
-}  // namespace
 
 Layer::Layer(Kernel& kernel, const Contraction& form, Arithmetic arithmetic, const Target& target,
              Coord set)
@@ -20,6 +16,8 @@ Layer::Layer(Kernel& kernel, const Contraction& form, Arithmetic arithmetic, con
       set_(std::move(set)) {
   if (form.constant) rows_ = pack_rows(form, arithmetic);
 }
+
+WeightRows Layer::take_rows() { return {rows_->shape, std::exchange(rows_->words, {})}; }
 
 Index Layer::set_in_rows() const {
   Coord at = set_;
@@ -43,7 +41,7 @@ Expr Layer::input_zp() const {
 }
 
 Expr Layer::weight_zp() const {
-  if (form_.constant) return b_.integer(form_.constant->weight_zp);
+  if (form_.constant) return b_.integer(form_.zero_points->weight);
   return is_float(form_.input_type) ? b_.integer(0) : kernel_.scalar(form_.weight_zp);
 }
 
@@ -151,7 +149,7 @@ void Layer::fold_offsets(int64_t excess) {
   // A channel past the last has raw weights of 0, and may get another channel's offset.
   int64_t weights = form_.taps() * form_.depth * 255;
   if (rows_) {
-    const int64_t zero_point = per_product_ > 1 ? std::abs(form_.constant->weight_zp) : 0;
+    const int64_t zero_point = per_product_ > 1 ? std::abs(form_.zero_points->weight) : 0;
     weights = std::max(rows_->largest_row, form_.taps() * form_.depth * zero_point);
   }
   largest_result_ = std::max(-least, most) + 256 * weights;
@@ -179,7 +177,8 @@ Expr Layer::finish(Expr sum, const Index& channel, int64_t excess) {
 }
 
 bool Layer::is_stored_densely() const {
-  return kernel_.layout(target_.home).shape.back() == form_.channels;
+  // Another input of a CONCAT may lie between any two of its positions.
+  return !target_.home.is_part && kernel_.layout(target_.home).shape.back() == form_.channels;
 }
 
 void Layer::store(std::span<const Element> elements) {

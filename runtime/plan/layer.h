@@ -17,9 +17,8 @@ class Layer {
   Layer(Kernel& kernel, const Contraction& form, Arithmetic arithmetic, const Target& target,
         Coord set);
 
-  [[nodiscard]] const Contraction& form() const { return form_; }
-  // Null unless the weights are constant.
-  [[nodiscard]] const WeightRows* rows() const { return rows_ ? &*rows_ : nullptr; }
+  // Once, and only if the weights are constant. The words are not kept.
+  WeightRows take_rows();
   [[nodiscard]] Index set_in_rows() const;
   // The largest magnitude of one product of integers.
   [[nodiscard]] int64_t largest_product() const;

@@ -108,7 +108,7 @@ class Planner {
       return {
           task, matrix_launch(form, *tile),
           [&](Kernel& kernel, const Invocation& self) { emit_matrix(kernel, form, *tile, self); },
-          matrix_definitions(graph_, form, *tile), dispatch};
+          matrix_definitions(form, *tile), dispatch};
     }
     const auto emit = [&](Kernel& kernel, const Invocation& self) {
       emit_contraction(kernel, tiled.forms, tiled.schedule, self);

@@ -19,7 +19,7 @@ constexpr int64_t kMaxDepthStep = 32;
 constexpr int64_t kCpuLiveSums = 8;  // Half of the vector registers of AVX2.
 
 bool is_exact(Arithmetic arithmetic, const Contraction& form) {
-  const bool narrow_weights = !form.constant || form.constant->tensor.type.dtype != DType::Int16;
+  const bool narrow_weights = !form.constant || form.constant->type.dtype != DType::Int16;
   switch (arithmetic) {
     case Arithmetic::Dot4:
       return form.input_type == DType::Int8 && form.multiplier == 0 && narrow_weights;
@@ -31,12 +31,12 @@ bool is_exact(Arithmetic arithmetic, const Contraction& form) {
 }
 
 // The usual one first. A software driver unpacks a dot product, and its fastest multiplier is for
-// floats; but where no weight is used twice, packed ones are a quarter of the memory to read.
+// floats; but where a weight is hardly used twice, packed ones are a quarter of the memory to read.
 std::vector<Arithmetic> exact_arithmetics(const Contraction& form, const DeviceCaps& caps,
                                           const Options& options) {
   if (options.arithmetic && is_exact(*options.arithmetic, form)) return {*options.arithmetic};
   std::vector order = {Arithmetic::Float, Arithmetic::Dot4, Arithmetic::Integer};
-  if (caps.is_cpu ? form.positions() == 1 : caps.integer_dot_product) std::swap(order[0], order[1]);
+  if (caps.is_cpu ? form.positions() <= 3 : caps.integer_dot_product) std::swap(order[0], order[1]);
   std::erase_if(order, [&](Arithmetic arithmetic) { return !is_exact(arithmetic, form); });
   return order;
 }
@@ -206,8 +206,8 @@ bool fills_matrices(const Contraction& form, const DeviceCaps& caps) {
 std::vector<Schedule> list_matrix_tiles(const Contraction& form, const DeviceCaps& caps,
                                         bool large_tiles) {
   const MatrixShape shape = matrix_shape(form, caps);
-  if (shape.m == 0 || form.multiplier != 0 || !form.constant_zero_points ||
-      (form.constant && form.constant->tensor.type.dtype == DType::Int16)) {
+  if (shape.m == 0 || form.multiplier != 0 || !form.zero_points ||
+      (form.constant && form.constant->type.dtype == DType::Int16)) {
     return {};
   }
   const int64_t fragment_words = shape.k / per_word(form.input_type);

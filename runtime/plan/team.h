@@ -11,6 +11,9 @@
 
 namespace tosac::plan {
 
+// A GPU is taken to need as long for fewer lanes as for this many.
+inline constexpr int64_t kLanesThatFillAGpu = 1 << 15;
+
 struct Launch {
   int64_t workgroups = 1;
   int64_t teams = 1;  // In a workgroup.

@@ -12,8 +12,6 @@ constexpr float kBias = 12582912;
 constexpr int64_t kBiasBits = 0x4B400000;
 constexpr int64_t kLargestBiasedSum = (1 << 22) - 1;
 
-constexpr int64_t kOnes = 0x01010101;
-
 // Products gather in `part`, which may be of a faster type than `total` while it is short.
 struct Sum {
   Expr total;
@@ -28,11 +26,11 @@ class ContractionTile {
       : kernel_(kernel), b_(kernel.builder()), form_(forms.front()), schedule_(schedule) {
     const Coord set = locate(self);
     for (size_t i = 0; i < forms.size(); ++i) {
-      const Layer& layer = layers_.emplace_back(kernel, forms[i], schedule.arithmetic,
-                                                kernel.task().targets[i], set);
-      if (layer.rows() == nullptr) continue;
-      WeightTiles tiles = pack_tiles(*layer.rows(), form_, schedule);
-      tables_.push_back(kernel.add_table(as_tensor(tiles.words)));
+      Layer& layer = layers_.emplace_back(kernel, forms[i], schedule.arithmetic,
+                                          kernel.task().targets[i], set);
+      if (!form_.constant) continue;
+      WeightTiles tiles = pack_tiles(layer.take_rows(), form_, schedule);
+      tables_.push_back(kernel.add_words(tiles.words));
       table_shape_ = std::move(tiles.shape);
     }
     // Dot4 multiplies raw elements, so each zero point needs the sum of the other side's.
@@ -224,7 +222,7 @@ class ContractionTile {
   }
 
   Expr input(const Step& step, size_t row, int64_t column) {
-    if (row == positions_.size()) return b_.integer(kOnes);
+    if (row == positions_.size()) return b_.integer(kEveryByte);
     const Index source = form_.multiplier != 0
                              ? channel(column % schedule_.channels.tile) / form_.multiplier
                              : step.depth;
@@ -236,7 +234,7 @@ class ContractionTile {
 
   Expr weight(const Step& step, int64_t column) {
     const size_t layer = column / schedule_.channels.tile;
-    if (layer == layers_.size()) return b_.integer(kOnes);
+    if (layer == layers_.size()) return b_.integer(kEveryByte);
     column %= schedule_.channels.tile;
     if (!form_.constant)
       return layers_[layer].run_time_weight(step.tap, step.depth, channel(column));

@@ -24,7 +24,6 @@ int64_t choose_sharers(const NodeView& node, int64_t words, const DeviceCaps& ca
     const int64_t lanes = caps.subgroup_size;
     return (contiguous || 2 * words <= lanes) && length >= 4 * lanes ? lanes : 1;
   }
-  constexpr int64_t kLanesThatFillAGpu = 1 << 16;
   constexpr int64_t kMostSharers = 256;
   constexpr int64_t kFewestSteps = 8;
   return fits(std::min<int64_t>(

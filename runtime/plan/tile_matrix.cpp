@@ -33,7 +33,7 @@ class MatrixKernel {
       positions_.push_back(axis.positions);
       taps_.push_back(axis.taps());
     }
-    if (layer_.rows() != nullptr) table_ = kernel.add_table(as_tensor(layer_.rows()->words));
+    if (form.constant) table_ = kernel.add_words(layer_.take_rows().words);
   }
 
   void emit() {
@@ -43,7 +43,7 @@ class MatrixKernel {
     stage(tile_.rows(), tile_.columns(),
           [&](const Index& column, const Index& tap, const Index& word) {
             const Index source = clamp(channel(column), 0, form_.channels - 1);
-            if (layer_.rows() == nullptr) {
+            if (!form_.constant) {
               return layer_.run_time_weight(unflatten(tap, taps_),
                                             word * per_word(form_.input_type), source);
             }
@@ -109,8 +109,7 @@ class MatrixKernel {
     // The skeleton takes off each zero point's products, and so twice the product of the two.
     int64_t excess = 0;
     if (type == Type::Int && !form_.constant) {
-      excess = -*layer_.input_zp().literal() * *layer_.weight_zp().literal() * form_.taps() *
-               form_.depth;
+      excess = -form_.zero_points->input * form_.zero_points->weight * form_.taps() * form_.depth;
     }
     std::vector<Layer::Element> elements(4);
     for (int64_t i = 0; i < 4; ++i) {
@@ -146,11 +145,7 @@ Launch matrix_launch(const Contraction& form, const MatrixTile& tile) {
           .workgroups_per_batch = element_count(grid) / grid[0]};
 }
 
-Definitions matrix_definitions(const Graph& graph, const Contraction& form,
-                               const MatrixTile& tile) {
-  const auto zero_point = [&](ValueId value) {
-    return is_float(form.input_type) ? 0 : graph.constant(value).integer(0);
-  };
+Definitions matrix_definitions(const Contraction& form, const MatrixTile& tile) {
   return {{"FACTOR_BYTES", size_bytes(form.input_type)},
           {"M", tile.shape.m},
           {"N", tile.shape.n},
@@ -161,8 +156,8 @@ Definitions matrix_definitions(const Graph& graph, const Contraction& form,
           {"STEP_WORDS", tile.step_words},
           {"PITCH_WORDS", tile.pitch_words()},
           // With constant weights, this one's products are known while planning.
-          {"INPUT_ZP", form.constant ? 0 : zero_point(form.input_zp)},
-          {"WEIGHT_ZP", zero_point(form.weight_zp)}};
+          {"INPUT_ZP", form.constant ? 0 : form.zero_points->input},
+          {"WEIGHT_ZP", form.zero_points->weight}};
 }
 
 void emit_matrix(Kernel& kernel, const Contraction& form, const MatrixTile& tile,

@@ -31,7 +31,7 @@ void emit_contraction(Kernel& kernel, std::span<const Contraction> forms, const 
 
 // The same, with the multiplications left to the cooperative matrices of glsl/matrix.comp.
 Launch matrix_launch(const Contraction& form, const MatrixTile& tile);
-Definitions matrix_definitions(const Graph& graph, const Contraction& form, const MatrixTile& tile);
+Definitions matrix_definitions(const Contraction& form, const MatrixTile& tile);
 void emit_matrix(Kernel& kernel, const Contraction& form, const MatrixTile& tile,
                  const Invocation& self);
 

@@ -16,7 +16,7 @@ class Packer {
   Packer(const Contraction& form, Arithmetic arithmetic)
       : form_(form),
         arithmetic_(arithmetic),
-        weights_(form.constant->tensor),
+        weights_(*form.constant),
         per_product_(depth_per_product(arithmetic, form.input_type)) {}
 
   WeightRows run() && {
@@ -43,11 +43,12 @@ class Packer {
             pack_tap(*offset + channel * form_.channel_stride, rest.first(depth));
           } else if (per_product_ > 1) {
             // The kernel takes the zero point from these zeros too.
-            sum_ -= form_.depth * form_.constant->weight_zp;
+            sum_ -= form_.depth * form_.zero_points->weight;
+            magnitude_ += form_.depth * std::abs(form_.zero_points->weight);
           }
           rest = rest.subspan(depth);
         }
-        rows_.corrections.push_back(-form_.constant->input_zp * sum_);
+        rows_.corrections.push_back(-form_.zero_points->input * sum_);
         rows_.largest_row = std::max(rows_.largest_row, magnitude_);
       }
     }
@@ -84,7 +85,7 @@ class Packer {
       }
     }
     if (is_float(type)) return;
-    const int64_t zero_point = form_.constant->weight_zp;
+    const int64_t zero_point = form_.zero_points->weight;
     for (int64_t i = 0; i < form_.depth; ++i) {
       const int64_t place = offset + i * stride;
       const int64_t weight =
@@ -169,11 +170,6 @@ WeightTiles pack_tiles(const WeightRows& rows, const Contraction& form, const Sc
     }
   }
   return tiles;
-}
-
-Tensor as_tensor(const std::vector<uint32_t>& words) {
-  return {{DType::Int32, {std::ssize(words)}},
-          SharedBytes::copy_of({reinterpret_cast<const uint8_t*>(words.data()), 4 * words.size()})};
 }
 
 }  // namespace tosac::plan

@@ -38,6 +38,4 @@ struct WeightTiles {
 
 WeightTiles pack_tiles(const WeightRows& rows, const Contraction& form, const Schedule& schedule);
 
-Tensor as_tensor(const std::vector<uint32_t>& words);
-
 }  // namespace tosac::plan

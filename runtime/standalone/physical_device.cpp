@@ -31,7 +31,13 @@ bool has_dot_product(const InstanceFunctions& vk, const PhysicalDevice& device) 
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
   VkPhysicalDeviceFeatures2 features = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &dot};
   vk.vkGetPhysicalDeviceFeatures2(device.handle, &features);
-  return dot.shaderIntegerDotProduct;
+  // Vulkan 1.3 requires the feature, even of a GPU that must spell the instruction out.
+  VkPhysicalDeviceShaderIntegerDotProductProperties speed = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES};
+  VkPhysicalDeviceProperties2 properties = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &speed};
+  vk.vkGetPhysicalDeviceProperties2(device.handle, &properties);
+  return dot.shaderIntegerDotProduct && (speed.integerDotProduct4x8BitPackedSignedAccelerated ||
+                                         device.info.kind == DeviceKind::Cpu);
 }
 
 bool has_buffer_addresses(const InstanceFunctions& vk, const PhysicalDevice& device) {

@@ -28,6 +28,23 @@ TEST(Concat, ProducersWriteInPlace) {
   }
 }
 
+TEST(Concat, ATileThatCrossesARowStaysInItsOwnPart) {
+  // A 1x1 convolution takes its positions as one row, whatever lies between them in memory.
+  for (const int axis : {1, 2}) {
+    for (const int channels : {1, 4}) {
+      for (const auto* path : {"large-tiles", "gpu,large-tiles"}) {
+        expect_matches_reference(fmt::format(R"(graph(%x: int8[2,32,3,8], %z: int8[2,32,3,8]) {{
+            %a = conv2d(%x, int8[{0},1,1,8]{{random 1}}, 0, 0, 0)
+            %b = conv2d(%z, int8[{0},1,1,8]{{random 2}}, 0, 0, 0)
+            %y = concat(%a, %b) axis={1}
+            return %y }})",
+                                             channels, axis),
+                                 forced(path));
+      }
+    }
+  }
+}
+
 TEST(Concat, WhatCannotBeInPlaceIsCopied) {
   // An input, a constant, an output, a value given twice and one that two joins want.
   for (const int axis : {0, 1, 2}) {

@@ -20,7 +20,8 @@ bool is_close(double actual, double expected, DType type, double least_magnitude
   if (std::isnan(expected)) return std::isnan(actual);
   if (actual == expected || !is_float(type)) return actual == expected;
   const int bits = type == DType::Fp32 ? 17 : info(type).fraction_bits - 1;
-  return std::abs(actual - expected) <= std::ldexp(std::max(std::abs(expected), least_magnitude), -bits) &&
+  return std::abs(actual - expected) <=
+             std::ldexp(std::max(std::abs(expected), least_magnitude), -bits) &&
          std::isfinite(expected);
 }
 
