@@ -31,7 +31,7 @@ MEMBERS(plan::Dispatch, shader, bindings, workgroups, wave, operators, required_
 MEMBERS(plan::Plan, buffer_addresses, shaders, dispatches, constants, scratch_bytes)
 MEMBERS(plan::MatrixShape, m, n, k)
 MEMBERS(plan::MatrixShapes, int8, fp16)
-MEMBERS(plan::DeviceCaps, is_cpu, integer_dot_product, preserves_nan, buffer_addresses,
+MEMBERS(plan::DeviceCaps, is_cpu, row_loads, integer_dot_product, preserves_nan, buffer_addresses,
         matrix_shapes, subgroup_size, max_workgroup_size, max_workgroup_count, max_storage_buffers,
         max_buffer_range_bytes, max_allocation_bytes, buffer_offset_alignment,
         max_shared_memory_bytes, max_loop_trips)

@@ -91,10 +91,14 @@ double cpu_cost(const Contraction& form, const Schedule& schedule, const Counts&
   const auto positions = static_cast<double>(schedule.tile_positions());
   const double live = std::min(n.sums, positions * static_cast<double>(schedule.live_channels));
   const double reloads = live < n.sums && form.multiplier == 0 ? n.products * positions / live : 0;
-  // Through a descriptor, each word has a bounds check and so cannot join a vector load.
-  const double checks =
+  // Through a descriptor, each word has a bounds check and so cannot join a vector load. With no
+  // rows, a load that differs by lane costs as much as a store.
+  double slow_loads =
       caps.buffer_addresses ? 0 : 5 * (n.weights * weight_lanes + n.input_words * input_lanes);
-  const double issued = checks + n.products * per_product + n.weights * per_weight + reloads +
+  if (!caps.row_loads) {
+    slow_loads = n.weights * (weight_lanes > 1 ? kScatter : 4) + n.input_words * kScatter;
+  }
+  const double issued = slow_loads + n.products * per_product + n.weights * per_weight + reloads +
                         n.input_words * (per_input_word + (form.taps() > 1 ? 1 : 0)) +
                         n.input_elements * per_element;
   // Beyond 8 sums, or with many positions' inputs live beside them, LLVM spills within a trip.

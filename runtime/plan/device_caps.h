@@ -25,6 +25,7 @@ struct MatrixShapes {
 struct DeviceCaps {
   // A software driver, which runs a subgroup as one SIMD register, with subgroup shuffles.
   bool is_cpu = false;
+  bool row_loads = false;  // It keeps uniform values as scalars, so that rows.h gives vector loads.
   bool integer_dot_product =
       false;                      // shaderIntegerDotProduct is enabled and, on a GPU, accelerated.
   bool preserves_nan = false;     // shaderSignedZeroInfNanPreserveFloat32

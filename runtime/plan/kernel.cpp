@@ -30,9 +30,9 @@ Tensor deinterleave(const Tensor& contents, int64_t step) {
 }  // namespace
 
 Kernel::Kernel(const Graph& graph, std::span<const Storage> storages, const Task& task,
-               const Launch& launch)
+               const Launch& launch, const DeviceCaps& caps)
     : graph_(graph), storages_(storages), task_(task) {
-  if (launch.simd) rows_.emplace(builder_, launch.lanes);
+  if (launch.simd && caps.row_loads) rows_.emplace(builder_, launch.lanes);
 }
 
 std::vector<uint32_t> Kernel::key(ValueId id, const Coord& at) {
@@ -94,7 +94,7 @@ Expr Kernel::lookup(const Tensor& contents, std::map<int64_t, Table>& tables,
   }
   // SIMD lanes want neighbouring words, even if each of them has several channels.
   int64_t step = 0;
-  if (simd() && position.varies() != Varies::Never && contents.type.dtype != DType::Int48 &&
+  if (rows_ && position.varies() != Varies::Never && contents.type.dtype != DType::Int48 &&
       count <= kMaxSmallElements) {
     for (step = 4; !position.steps_by(step);) step /= 2;
   }
@@ -231,7 +231,7 @@ void Kernel::finish() {
   // A store branches on each SIMD lane, and LLVM would move the work for later stores below those
   // branches, spilling all that it shares with the earlier ones. So each is made to need them all.
   Expr tie = builder_.integer(0);
-  if (simd() && stores_.size() > 1) {
+  if (rows_ && stores_.size() > 1) {
     for (const Store& store : stores_) {
       for (const Expr word : store.words) tie = word | tie;
     }

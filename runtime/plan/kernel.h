@@ -41,12 +41,11 @@ struct Sharers {
 class Kernel {
  public:
   Kernel(const Graph& graph, std::span<const Storage> storages, const Task& task,
-         const Launch& launch);
+         const Launch& launch, const DeviceCaps& caps);
 
   [[nodiscard]] ExprBuilder& builder() { return builder_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Task& task() const { return task_; }
-  [[nodiscard]] bool simd() const { return rows_.has_value(); }
   // The type of the storage that holds `home`, whose shape gives the strides.
   [[nodiscard]] const TensorType& layout(const Home& home) const {
     return storages_[home.storage.index].type;

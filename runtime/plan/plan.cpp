@@ -187,7 +187,7 @@ class Planner {
   Result<> generate(const Recipe& recipe, int64_t first, int64_t end) {
     const Launch& launch = recipe.launch;
     const int64_t count = end - first;
-    Kernel kernel(graph_, work_.storages, recipe.task, launch);
+    Kernel kernel(graph_, work_.storages, recipe.task, launch, caps_);
     ExprBuilder& b = kernel.builder();
     recipe.emit(kernel,
                 {Index(b.variable("workgroup", {0, count - 1})) + first,

@@ -94,9 +94,10 @@ void read_properties(const InstanceFunctions& vk, PhysicalDevice& device) {
           static_cast<int64_t>(std::min<VkDeviceSize>(memory.maxMemoryAllocationSize, INT64_MAX)),
       .buffer_offset_alignment = static_cast<int64_t>(limits.minStorageBufferOffsetAlignment),
       .max_shared_memory_bytes = limits.maxComputeSharedMemorySize};
+  if (driver.driverID != VK_DRIVER_ID_MESA_LLVMPIPE) return;
+  info.caps.row_loads = all.properties.driverVersion >= VK_MAKE_API_VERSION(0, 25, 1, 0);
   // Older lavapipe silently leaves a loop at this count. 26.2 is the oldest known not to.
-  if (driver.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
-      all.properties.driverVersion < VK_MAKE_API_VERSION(0, 26, 2, 0)) {
+  if (all.properties.driverVersion < VK_MAKE_API_VERSION(0, 26, 2, 0)) {
     info.caps.max_loop_trips = 65535;
   }
 }

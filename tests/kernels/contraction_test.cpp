@@ -98,6 +98,12 @@ TEST(Contraction, MatricesAreUsedWhenForced) {
   expect_matches_reference(graph, full_range_inputs(graph), forced("matrix"));
 }
 
+TEST(Contraction, ExactOnASoftwareDriverWithoutRowLoads) {
+  plan::DeviceCaps caps = device_caps();
+  caps.row_loads = false;
+  for (const std::string_view layer : kInt8Layers) expect_matches_reference(layer, {}, caps);
+}
+
 TEST(Contraction, ExactOnTheLeastThatVulkanGuarantees) {
   plan::DeviceCaps caps = plan::DeviceCaps{};
   caps.max_storage_buffers = 8;  // Run-time zero points need more than the guaranteed 4.
