@@ -10,7 +10,7 @@ Result<Pieces> convert_to_vgf_pieces(Graph graph, const ConvertOptions& options)
   PassOptions passes = options.passes;
   passes.skip.emplace_back("use-known-sizes");
   TRY(optimise(graph, passes));
-  return vgf::write_pieces(TRY(make_container(graph)));
+  return vgf::write_pieces(TRY(make_container(graph, options.encoding)));
 }
 
 Result<std::vector<uint8_t>> convert_to_vgf(Graph graph, const ConvertOptions& options) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "spirv/encoder.h"
 #include "tosa/graph.h"
 #include "tosa/transforms/pipeline.h"
 
@@ -11,6 +12,7 @@ namespace tosac {
 
 struct ConvertOptions {
   PassOptions passes;
+  spirv::EncodeOptions encoding;
 };
 
 // Legalises and optimises a graph that has passed verify(), encodes it as SPIR-V, has SPIRV-Tools

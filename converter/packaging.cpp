@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "spirv/encoder.h"
 #include "spirv/formats.h"
 
 namespace tosac {
@@ -67,8 +66,8 @@ std::vector<vgf::Slot> add_ports(vgf::Container& container, const Graph& graph,
 
 }  // namespace
 
-Result<vgf::Container> make_container(const Graph& graph) {
-  spirv::Encoding encoding = TRY(spirv::encode(graph, kModuleName));
+Result<vgf::Container> make_container(const Graph& graph, const spirv::EncodeOptions& options) {
+  spirv::Encoding encoding = TRY(spirv::encode(graph, kModuleName, options));
   TRY(validate(encoding.words));
   vgf::Container container;
   container.modules.push_back({vgf::ModuleType::Graph, std::string(kModuleName),

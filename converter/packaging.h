@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/result.h"
+#include "spirv/encoder.h"
 #include "tosa/graph.h"
 #include "vgf/container.h"
 
@@ -8,6 +9,6 @@ namespace tosac {
 
 // A legalised graph as one graph segment, laid out and named as Arm's converter does it. Its SPIR-V
 // has passed SPIRV-Tools' validator.
-Result<vgf::Container> make_container(const Graph& graph);
+Result<vgf::Container> make_container(const Graph& graph, const spirv::EncodeOptions& options = {});
 
 }  // namespace tosac

@@ -15,7 +15,8 @@ constexpr size_t kMaxPorts = 65000;
 
 class Encoder {
  public:
-  explicit Encoder(const Graph& graph) : graph_(graph), ids_(graph.value_count()) {}
+  Encoder(const Graph& graph, const Numbering& numbering)
+      : graph_(graph), numbering_(numbering), ids_(graph.value_count()) {}
 
   Result<Encoding> encode(std::string_view entry_point) && {
     begin_graph(entry_point);
@@ -66,7 +67,10 @@ class Encoder {
     for (const auto* ports : {&graph_.inputs, &graph_.outputs}) {
       for (const Port& port : *ports) {
         signature.push_back(type_of(port.value));
-        variables.push_back(add_variable(signature.back(), variables.size()));
+        const size_t position = variables.size();
+        const uint32_t binding =
+            numbering_.bindings.empty() ? position : numbering_.bindings.at(position);
+        variables.push_back(add_variable(signature.back(), binding));
       }
     }
     Words entry = {add(spv::Op::OpGraphARM, builder_.type(spv::Op::OpTypeGraphARM, signature), {})};
@@ -82,7 +86,8 @@ class Encoder {
     if (constant.type.element_count() <= kMaxInlineElements) {
       return id = builder_.inline_tensor(constant);
     }
-    const auto constant_id = static_cast<uint32_t>(constants_.size());
+    const uint32_t constant_id =
+        numbering_.constant_id ? numbering_.constant_id(value) : constants_.size();
     constants_.push_back(value);
     return id = add(spv::Op::OpGraphConstantARM, type_of(value), {constant_id},
                     Section::Declarations);
@@ -155,6 +160,7 @@ class Encoder {
   }
 
   const Graph& graph_;
+  const Numbering& numbering_;
   Builder builder_;
   Words ids_;  // Per value. 0 for a constant that nothing has used yet.
   std::vector<ValueId> constants_;
@@ -162,13 +168,14 @@ class Encoder {
 
 }  // namespace
 
-Result<Encoding> encode(const Graph& graph, std::string_view entry_point) {
+Result<Encoding> encode(const Graph& graph, std::string_view entry_point,
+                        const EncodeOptions& /*options*/, const Numbering& numbering) {
   if (graph.outputs.empty()) return unsupported("the graph has no outputs, and SPIR-V needs one");
   if (const size_t ports = graph.inputs.size() + graph.outputs.size(); ports > kMaxPorts) {
     return unsupported("the graph has {} inputs and outputs, past SPIR-V's limit of {}", ports,
                        kMaxPorts);
   }
-  return Encoder(graph).encode(entry_point);
+  return Encoder(graph, numbering).encode(entry_point);
 }
 
 }  // namespace tosac::spirv
