@@ -168,6 +168,35 @@ static void bad_runs_are_refused(const tosac_model* model) {
   tosac_runner_destroy(runner);
 }
 
+static void validation_reports_each_output(const tosac_model* model) {
+  const tosac_runner_options reference = {sizeof reference, TOSAC_BACKEND_REFERENCE};
+  const double too_much = 2;
+  tosac_model* sized = resized(model);
+  tosac_validation_options options = {sizeof options, NULL, &reference};
+  tosac_validation* validation = NULL;
+  tosac_validation_info info = {sizeof info};
+  tosac_comparison output = {sizeof output};
+  OK(tosac_model_validate(sized, &options, &validation));
+  OK(tosac_validation_get_info(validation, &info));
+  EXPECT(info.passed && info.backend == TOSAC_BACKEND_REFERENCE && info.output_count == 1);
+  EXPECT(info.culprit == NULL && info.explanation == NULL);
+  OK(tosac_validation_output(validation, 0, &output));
+  EXPECT(output.passed && output.bit_exact && !output.constant && output.mismatches == 0);
+  FAILS(tosac_validation_output(validation, 1, &output), USAGE, "no output 1");
+  tosac_validation_destroy(validation);
+
+  options.artifact = model;
+  FAILS(tosac_model_validate(sized, &options, &validation), MALFORMED, "differs from the model's");
+  EXPECT(validation == NULL);
+  options.input_count = 1;
+  FAILS(tosac_model_validate(sized, &options, &validation), USAGE, "inputs is null");
+  options.tolerance = &too_much;
+  FAILS(tosac_model_validate(sized, &options, &validation), USAGE, "tolerance");
+  FAILS(tosac_model_validate(NULL, NULL, &validation), USAGE, "model is null");
+  FAILS(tosac_validation_get_info(NULL, &info), USAGE, "validation is null");
+  tosac_model_destroy(sized);
+}
+
 static void null_is_an_error(const tosac_model* model) {
   tosac_model* result = NULL;
   tosac_blob* blob = NULL;
@@ -198,6 +227,7 @@ int main(int argc, char** argv) {
   bad_models_and_shapes_are_refused(model);
   structures_may_grow(model);
   bad_runs_are_refused(model);
+  validation_reports_each_output(model);
   null_is_an_error(model);
   kernels_match_the_reference(model, argv[2]);
   tosac_model_destroy(model);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "analysis/artifact.h"
 #include "analysis/macs.h"
 #include "analysis/random_inputs.h"
 #include "base/text.h"
@@ -68,11 +69,6 @@ Result<RandomInputs> given_or_random_inputs(Model& model, const Arguments& argum
   return random_inputs(model.graph, arguments.seed);
 }
 
-Result<std::vector<Tensor>> run_once(const Engine& engine, const Model& model,
-                                     std::span<const Tensor> inputs) {
-  return TRY(engine.prepare(model)).run(inputs);
-}
-
 Result<std::vector<std::string>> save_outputs(const Graph& graph, std::span<const Tensor> tensors,
                                               const Arguments& arguments) {
   Outputs files(TRY(input_paths(graph, arguments)));
@@ -83,43 +79,7 @@ Result<std::vector<std::string>> save_outputs(const Graph& graph, std::span<cons
 
 Result<Model> open_artifact(const Model& model, const Arguments& arguments) {
   if (!arguments.artifact.empty()) return open_model(arguments.artifact);
-  if (model.vgf) return model;
-  return load_model(SharedBytes(
-      TRY(within(arguments.model, convert_to_vgf(model.graph, {arguments.engine.passes})))));
-}
-
-// Runs `artifact` as if it were `graph`, whose ports it must have. It takes the shapes of `inputs`.
-Result<std::vector<Tensor>> run_artifact(const Engine& engine, Model& artifact, const Graph& graph,
-                                         std::vector<Tensor> inputs, bool may_resize) {
-  std::vector<Shape> shapes = input_shapes(artifact.graph);
-  if (shapes.size() != inputs.size() || artifact.graph.outputs.size() != graph.outputs.size()) {
-    return malformed("its inputs and outputs number {} and {}, but the model's {} and {}",
-                     shapes.size(), artifact.graph.outputs.size(), inputs.size(),
-                     graph.outputs.size());
-  }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    Shape& shape = inputs[i].type.shape;
-    const Port& input = artifact.graph.inputs[i];
-    if (both_scalar(shape, shapes[i])) shape = shapes[i];
-    if (may_resize || compatible(shape, shapes[i])) shapes[i] = shape;
-    // A VGF has no int4 ports, but int8 ones with the same bytes.
-    const DType port = artifact.graph.type(input.value).dtype;
-    if (inputs[i].type.dtype == DType::Int4 && port == DType::Int8) inputs[i].type.dtype = port;
-    if (inputs[i].type.dtype != port || shape != shapes[i]) {
-      return malformed("the artifact's input {} {} differs from the model's: it is {}, not {}", i,
-                       quote(input.name), artifact.graph.type(input.value),
-                       graph.type(graph.inputs[i].value));
-    }
-  }
-  TRY(set_input_shapes(artifact, shapes));
-  std::vector<Tensor> outputs = TRY(run_once(engine, artifact, inputs));
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const auto& [dtype, shape] = graph.type(graph.outputs[i].value);
-    TensorType& type = outputs[i].type;
-    if (both_scalar(shape, type.shape)) type.shape = shape;
-    if (dtype == DType::Int4 && type.dtype == DType::Int8) type.dtype = dtype;
-  }
-  return outputs;
+  return within(arguments.model, default_artifact(model, arguments.engine.passes));
 }
 
 Result<> save_reproducer(const Graph& graph, const Culprit& culprit, const Arguments& arguments) {
@@ -191,21 +151,15 @@ Result<ValidateReport> validate_command(const Arguments& arguments) {
                         .inputs = describe(model.graph, model.graph.inputs, classes)};
   if (arguments.inputs.empty()) report.seed = arguments.seed;
 
-  Graph graph = model.graph;
-  if (!graph.variables.empty() && artifact.graph.variables.empty()) {
-    for (Tensor& state : initial_state(graph)) inputs.push_back(std::move(state));
-    TRY(within(arguments.model, legalise(graph)));
-  }
-  const std::string& path = arguments.artifact.empty() ? arguments.model : arguments.artifact;
-  const std::vector<Tensor> actual = TRY(
-      within(path, run_artifact(engine, artifact, graph, inputs, !arguments.input_shapes.empty())));
-  const Executor executor = [&](const Graph& part, std::span<const Tensor> part_inputs) {
-    return run_once(engine, Model{part}, part_inputs);
-  };
-  const ValidationOptions options{arguments.tolerance, arguments.engine.reference.progress,
-                                  Artifact{&artifact.graph, arguments.engine.passes.skip}};
+  const ArtifactOptions options{
+      .model_name = arguments.model,
+      .artifact_name = arguments.artifact.empty() ? arguments.model : arguments.artifact,
+      .may_resize = !arguments.input_shapes.empty(),
+      .tolerance = arguments.tolerance,
+      .progress = arguments.engine.reference.progress,
+      .skipped_passes = arguments.engine.passes.skip};
   report.validation =
-      TRY(within(arguments.model, validate(graph, inputs, actual, executor, options)));
+      TRY(validate_artifact(engine, model.graph, std::move(artifact), std::move(inputs), options));
   report.wants_reproducer = !arguments.reproducer_dir.empty();
   const std::optional<Culprit>& culprit = report.validation.culprit;
   if (report.wants_reproducer && culprit && culprit->reproducer) {

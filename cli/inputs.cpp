@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <ranges>
 
+#include "analysis/artifact.h"
 #include "analysis/npy.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -176,11 +177,6 @@ Result<std::vector<std::string>> input_paths(const Graph& graph, const Arguments
     if (path) paths.push_back(*path);
   }
   return paths;
-}
-
-bool both_scalar(const Shape& a, const Shape& b) {
-  const auto is_scalar = [](const Shape& shape) { return shape.empty() || shape == Shape{1}; };
-  return is_scalar(a) && is_scalar(b);
 }
 
 }  // namespace tosac::cli

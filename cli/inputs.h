@@ -21,7 +21,4 @@ Result<std::vector<Tensor>> read_inputs(Model& model, const Arguments& arguments
 // The files that the command reads, which it must not overwrite.
 Result<std::vector<std::string>> input_paths(const Graph& graph, const Arguments& arguments);
 
-// SPIR-V has no rank 0, so [] and [1] stand for each other.
-bool both_scalar(const Shape& a, const Shape& b);
-
 }  // namespace tosac::cli

@@ -163,6 +163,58 @@ TOSAC_API tosac_status tosac_runner_run(tosac_runner* runner, const tosac_input*
                                         size_t output_count);
 TOSAC_API tosac_status tosac_runner_get_info(const tosac_runner* runner, tosac_runner_info* info);
 
+/* Validation */
+
+/* The immutable result of comparing an artifact with the reference interpreter. */
+typedef struct tosac_validation tosac_validation;
+
+typedef struct tosac_validation_options {
+  size_t struct_size;
+  const tosac_model* artifact;        /* Null: the model, converted to VGF. */
+  const tosac_runner_options* runner; /* Where the artifact runs. May be null. */
+  const tosac_input* inputs;          /* As for tosac_runner_run(). Null: random data. */
+  size_t input_count;
+  uint64_t seed; /* Of the random data. */
+  /* The error allowed in a float output that several operators compute, as a share of its
+   * magnitude, from 0 to 1. Null: it follows the coarsest float type on the way. */
+  const double* tolerance;
+} tosac_validation_options;
+
+/* The strings of these two are good for as long as the validation. */
+typedef struct tosac_validation_info {
+  size_t struct_size;
+  int32_t passed;        /* 1 or 0. */
+  tosac_backend backend; /* Never AUTO. */
+  const char* device_name;
+  size_t output_count;
+  const char* culprit;     /* The first operator to differ. Null if none was found. */
+  const char* explanation; /* What the search for a culprit found. Null if there was none. */
+} tosac_validation_info;
+
+typedef struct tosac_comparison {
+  size_t struct_size;
+  const char* name;
+  const char*
+      summary; /* A sentence with the rule that applied and the first element to break it. */
+  int32_t passed;
+  int32_t bit_exact;
+  int32_t constant;   /* The reference's elements are all equal, so passing shows little. */
+  int64_t mismatches; /* Elements that break the rule. */
+  double max_error;   /* Absolute, over the elements where both are finite. */
+} tosac_comparison;
+
+/* A mismatch is TOSAC_OK, with `passed` 0. The model must have no unknown dimension; the artifact
+ * takes its own from the model. `options` may be null. */
+TOSAC_API tosac_status tosac_model_validate(const tosac_model* model,
+                                            const tosac_validation_options* options,
+                                            tosac_validation** validation);
+TOSAC_API void tosac_validation_destroy(tosac_validation* validation);
+
+TOSAC_API tosac_status tosac_validation_get_info(const tosac_validation* validation,
+                                                 tosac_validation_info* info);
+TOSAC_API tosac_status tosac_validation_output(const tosac_validation* validation, size_t index,
+                                               tosac_comparison* comparison);
+
 #ifdef __cplusplus
 }
 #endif

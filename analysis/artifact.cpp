@@ -1,0 +1,77 @@
+#include "analysis/artifact.h"
+
+#include "base/text.h"
+#include "converter/convert.h"
+
+namespace tosac {
+namespace {
+
+Result<std::vector<Tensor>> run_once(const Engine& engine, const Model& model,
+                                     std::span<const Tensor> inputs) {
+  return TRY(engine.prepare(model)).run(inputs);
+}
+
+// Runs `artifact` as if it were `graph`, whose ports it must have. It takes the shapes of `inputs`.
+Result<std::vector<Tensor>> run_artifact(const Engine& engine, Model& artifact, const Graph& graph,
+                                         std::vector<Tensor> inputs, bool may_resize) {
+  std::vector<Shape> shapes = input_shapes(artifact.graph);
+  if (shapes.size() != inputs.size() || artifact.graph.outputs.size() != graph.outputs.size()) {
+    return malformed("its inputs and outputs number {} and {}, but the model's {} and {}",
+                     shapes.size(), artifact.graph.outputs.size(), inputs.size(),
+                     graph.outputs.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Shape& shape = inputs[i].type.shape;
+    const Port& input = artifact.graph.inputs[i];
+    if (both_scalar(shape, shapes[i])) shape = shapes[i];
+    if (may_resize || compatible(shape, shapes[i])) shapes[i] = shape;
+    // A VGF has no int4 ports, but int8 ones with the same bytes.
+    const DType port = artifact.graph.type(input.value).dtype;
+    if (inputs[i].type.dtype == DType::Int4 && port == DType::Int8) inputs[i].type.dtype = port;
+    if (inputs[i].type.dtype != port || shape != shapes[i]) {
+      return malformed("the artifact's input {} {} differs from the model's: it is {}, not {}", i,
+                       quote(input.name), artifact.graph.type(input.value),
+                       graph.type(graph.inputs[i].value));
+    }
+  }
+  TRY(set_input_shapes(artifact, shapes));
+  std::vector<Tensor> outputs = TRY(run_once(engine, artifact, inputs));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto& [dtype, shape] = graph.type(graph.outputs[i].value);
+    TensorType& type = outputs[i].type;
+    if (both_scalar(shape, type.shape)) type.shape = shape;
+    if (dtype == DType::Int4 && type.dtype == DType::Int8) type.dtype = dtype;
+  }
+  return outputs;
+}
+
+}  // namespace
+
+bool both_scalar(const Shape& a, const Shape& b) {
+  const auto is_scalar = [](const Shape& shape) { return shape.empty() || shape == Shape{1}; };
+  return is_scalar(a) && is_scalar(b);
+}
+
+Result<Model> default_artifact(const Model& model, const PassOptions& passes) {
+  if (model.vgf) return model;
+  return load_model(SharedBytes(TRY(convert_to_vgf(model.graph, {passes}))));
+}
+
+Result<Validation> validate_artifact(const Engine& engine, const Graph& model, Model artifact,
+                                     std::vector<Tensor> inputs, const ArtifactOptions& options) {
+  Graph graph = model;
+  if (!graph.variables.empty() && artifact.graph.variables.empty()) {
+    for (Tensor& state : initial_state(graph)) inputs.push_back(std::move(state));
+    TRY(within(options.model_name, legalise(graph)));
+  }
+  const std::vector<Tensor> actual = TRY(within(
+      options.artifact_name, run_artifact(engine, artifact, graph, inputs, options.may_resize)));
+  const Executor executor = [&](const Graph& part, std::span<const Tensor> part_inputs) {
+    return run_once(engine, Model{part}, part_inputs);
+  };
+  const ValidationOptions judging{options.tolerance, options.progress,
+                                  Artifact{&artifact.graph, options.skipped_passes}};
+  return within(options.model_name, validate(graph, inputs, actual, executor, judging));
+}
+
+}  // namespace tosac
