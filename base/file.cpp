@@ -34,8 +34,7 @@ std::shared_ptr<uint8_t> allocate_pages(size_t size) {
   return {static_cast<uint8_t*>(pages), [size](uint8_t* start) { ::munmap(start, size); }};
 }
 
-Result<SharedBytes> read_all(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+Result<SharedBytes> read_all(const Descriptor& file) {
   struct stat status{};
   if (file.get() < 0 || ::fstat(file.get(), &status) != 0) {
     return system_failure(Code::Malformed, "read");
@@ -109,7 +108,17 @@ class StagedFile {
 
 }  // namespace
 
-Result<SharedBytes> read_file(const std::string& path) { return within(path, read_all(path)); }
+Result<SharedBytes> read_file(const std::string& path) {
+  return within(path, read_all(Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC))));
+}
+
+Result<SharedBytes> read_standard_input() {
+  return within("standard input", read_all(Descriptor(::dup(STDIN_FILENO))));
+}
+
+Result<> write_standard_output(std::span<const Bytes> pieces) {
+  return within("standard output", write_all(Descriptor(::dup(STDOUT_FILENO)), pieces));
+}
 
 Result<> write_files(std::span<const OutputFile> files) {
   std::list<StagedFile> staged;

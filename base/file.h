@@ -11,6 +11,10 @@ namespace tosac {
 // Failures have the path as their origin.
 Result<SharedBytes> read_file(const std::string& path);
 
+// These use the open streams, which /dev/stdin and /dev/stdout cannot reach if they are sockets.
+Result<SharedBytes> read_standard_input();
+Result<> write_standard_output(std::span<const Bytes> pieces);
+
 struct OutputFile {
   std::string path;
   std::vector<Bytes> pieces;

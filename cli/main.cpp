@@ -1,30 +1,16 @@
 #include <chrono>
 #include <cstdio>
-#include <new>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
+#include "cli/program.h"
 #include "tosa/printer.h"
 
 namespace tosac::cli {
 namespace {
 
 constexpr int kMismatch = 1;
-constexpr int kResourceFailure = 5;
-
-int exit_code(Code code) {
-  switch (code) {
-    case Code::Usage: return 2;
-    case Code::Malformed:
-    case Code::Undefined: return 3;
-    case Code::Unsupported: return 4;
-    case Code::OutOfMemory:
-    case Code::Device:
-    case Code::Output: break;
-  }
-  return kResourceFailure;
-}
 
 // Says nothing of a short run.
 std::function<void(double)> progress_printer() {
@@ -54,7 +40,7 @@ Result<int> print_report(const Result<Report>& report, const Arguments& argument
   return status;
 }
 
-Result<int> run(int argc, const char* const* argv) {
+Result<int> run(int argc, char** argv) {
   std::optional<Arguments> parsed = TRY(parse_arguments(argc, argv));
   if (!parsed) return 0;
   Arguments& arguments = *parsed;
@@ -78,15 +64,5 @@ Result<int> run(int argc, const char* const* argv) {
 }  // namespace tosac::cli
 
 int main(int argc, char** argv) {
-  try {
-    const tosac::Result<int> status = tosac::cli::run(argc, argv);
-    if (status) return *status;
-    fmt::print(stderr, "tosac: error: {}\n", status.error().text());
-    return tosac::cli::exit_code(status.error().code);
-  } catch (const std::bad_alloc&) {
-    std::fputs("tosac: error: out of memory\n", stderr);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "tosac: error: %s\n", error.what());
-  }
-  return tosac::cli::kResourceFailure;
+  return tosac::cli::run_program("tosac", tosac::cli::run, argc, argv);
 }

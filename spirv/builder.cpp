@@ -31,6 +31,33 @@ Words string_words(std::string_view text) {
   return words;
 }
 
+Builder::Builder() {
+  instruction_set();
+  add(Section::MemoryModel, spv::Op::OpMemoryModel,
+      {std::to_underlying(spv::AddressingModel::Logical),
+       std::to_underlying(spv::MemoryModel::Vulkan)});
+}
+
+uint32_t Builder::instruction_set(std::string_view name) {
+  uint32_t& id = instruction_sets_[name];
+  if (id == 0) {
+    id = new_id();
+    add(Section::Imports, spv::Op::OpExtInstImport, joined({id}, string_words(name)));
+    if (name.starts_with("NonSemantic.")) extensions_.insert("SPV_KHR_non_semantic_info");
+  }
+  return id;
+}
+
+uint32_t Builder::string(std::string_view text) {
+  const Words words = string_words(text);
+  uint32_t& id = declared_[joined({std::to_underlying(spv::Op::OpString)}, words)];
+  if (id == 0) {
+    id = new_id();
+    add(Section::Strings, spv::Op::OpString, joined({id}, words));
+  }
+  return id;
+}
+
 void Builder::add(Section section, spv::Op op, const Words& operands) {
   append_instruction(sections_[section], op, operands);
 }
@@ -117,6 +144,13 @@ uint32_t Builder::inline_tensor(const Tensor& tensor) {
   return constant(spv::Op::OpConstantComposite, tensor_type(tensor.type), parts);
 }
 
+uint32_t Builder::byte_array(Bytes bytes) {
+  const Words array = {scalar_type(DType::Int8), number(std::ssize(bytes))};
+  Words parts;
+  for (const uint8_t byte : bytes) parts.push_back(scalar(DType::Int8, byte));
+  return constant(spv::Op::OpConstantComposite, type(spv::Op::OpTypeArray, array), parts);
+}
+
 Words Builder::finish() const {
   Words words = {spv::MagicNumber, kVersion, 0, bound_, 0};
   for (const spv::Capability capability : capabilities_) {
@@ -125,11 +159,6 @@ Words Builder::finish() const {
   for (const std::string_view extension : extensions_) {
     append_instruction(words, spv::Op::OpExtension, string_words(extension));
   }
-  append_instruction(words, spv::Op::OpExtInstImport,
-                     joined({instruction_set_}, string_words(kInstructionSet)));
-  append_instruction(words, spv::Op::OpMemoryModel,
-                     {std::to_underlying(spv::AddressingModel::Logical),
-                      std::to_underlying(spv::MemoryModel::Vulkan)});
   for (const auto& [section, instructions] : sections_) words.append_range(instructions);
   return words;
 }

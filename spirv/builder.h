@@ -19,10 +19,14 @@ Words string_words(std::string_view text);
 // Collects instructions by section, and declares each type and constant once.
 class Builder {
  public:
-  enum class Section { Names, Decorations, Declarations, EntryPoints, Graphs };
+  enum class Section { Imports, MemoryModel, Strings, Names, Decorations, Declarations, EntryPoints, Graphs };
+
+  Builder();
 
   uint32_t new_id() { return bound_++; }
-  [[nodiscard]] uint32_t instruction_set() const { return instruction_set_; }
+  // Imports an extended instruction set, whose name must outlive this.
+  uint32_t instruction_set(std::string_view name = kInstructionSet);
+  uint32_t string(std::string_view text);
   void add(Section section, spv::Op op, const Words& operands);
   void set_name(uint32_t id, std::string_view name);
 
@@ -34,6 +38,7 @@ class Builder {
   uint32_t scalar(DType dtype, int64_t bits);
   uint32_t number(int64_t value) { return scalar(DType::Int32, value); }
   uint32_t inline_tensor(const Tensor& tensor);
+  uint32_t byte_array(Bytes bytes);
 
   [[nodiscard]] Words finish() const;
 
@@ -42,7 +47,7 @@ class Builder {
   uint32_t constant(spv::Op op, uint32_t type, const Words& operands);
 
   uint32_t bound_ = 1;
-  uint32_t instruction_set_ = new_id();
+  std::map<std::string_view, uint32_t> instruction_sets_;
   std::set<spv::Capability> capabilities_ = {spv::Capability::Shader, spv::Capability::TensorsARM,
                                              spv::Capability::GraphARM,
                                              spv::Capability::VulkanMemoryModel};

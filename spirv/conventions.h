@@ -11,6 +11,11 @@
 namespace tosac::spirv {
 
 inline constexpr std::string_view kInstructionSet = "TOSA.001000.1";
+inline constexpr std::string_view kCallSet = "Arm.ExperimentalMLOperations.1";
+inline constexpr uint32_t kCall = 0;
+inline constexpr std::string_view kDebugSet = "NonSemantic.Graph.DebugInfo.1";
+enum class DebugInstruction : uint32_t { Graph = 1, Operation, Tensor };
+
 inline constexpr size_t kHeaderWords = 5;
 
 // SPIR-V has no tensor of rank 0, so one has the shape [1]. Its type is kept apart from that of a

@@ -202,7 +202,13 @@ class Decoder {
 
   std::vector<ValueId> append(Node node, const std::vector<Type>& types, uint32_t id) {
     const auto name = module_.names.find(id);
-    if (name == module_.names.end()) node.origin = fmt::format("SPIR-V %{}", id);
+    if (const auto origin = module_.origins.find(id); origin != module_.origins.end()) {
+      if (name == module_.names.end() || name->second != origin->second) {
+        node.origin = origin->second;
+      }
+    } else if (name == module_.names.end()) {
+      node.origin = fmt::format("SPIR-V %{}", id);
+    }
     for (const Type& type : types) {
       node.results.push_back(graph_.add_value(
           type.tensor, name != module_.names.end() ? excerpt(name->second) : std::string()));

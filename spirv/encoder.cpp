@@ -1,6 +1,7 @@
 #include "spirv/encoder.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "spirv/builder.h"
@@ -10,16 +11,16 @@ namespace {
 
 using Section = Builder::Section;
 
-// One instruction lists them all, and its length has 16 bits.
-constexpr size_t kMaxPorts = 65000;
+// An instruction's length has 16 bits.
+constexpr size_t kMaxOperands = 65000;
 
 class Encoder {
  public:
-  Encoder(const Graph& graph, const Numbering& numbering)
-      : graph_(graph), numbering_(numbering), ids_(graph.value_count()) {}
+  Encoder(const Graph& graph, const EncodeOptions& options, const Numbering& numbering)
+      : graph_(graph), options_(options), numbering_(numbering), ids_(graph.value_count()) {}
 
   Result<Encoding> encode(std::string_view entry_point) && {
-    begin_graph(entry_point);
+    const uint32_t graph = begin_graph(entry_point);
     for (size_t i = 0; i < graph_.inputs.size(); ++i) {
       const ValueId value = graph_.inputs[i].value;
       ids_[value.index] = add(spv::Op::OpGraphInputARM, type_of(value), {builder_.number(i)});
@@ -30,6 +31,7 @@ class Encoder {
     }
     set_outputs();
     builder_.add(Section::Graphs, spv::Op::OpGraphEndARM, {});
+    if (options_.debug_info == DebugInfo::Full) add_debug_info(graph, entry_point);
     return Encoding{builder_.finish(), std::move(constants_)};
   }
 
@@ -61,7 +63,7 @@ class Encoder {
     return id;
   }
 
-  void begin_graph(std::string_view entry_point) {
+  uint32_t begin_graph(std::string_view entry_point) {
     Words signature = {static_cast<uint32_t>(graph_.inputs.size())};
     Words variables;
     for (const auto* ports : {&graph_.inputs, &graph_.outputs}) {
@@ -77,6 +79,7 @@ class Encoder {
     entry.append_range(string_words(entry_point));
     entry.append_range(variables);
     builder_.add(Section::EntryPoints, spv::Op::OpGraphEntryPointARM, entry);
+    return entry[0];
   }
 
   uint32_t tensor(ValueId value) {
@@ -111,25 +114,56 @@ class Encoder {
     return builder_.scalar(graph_.type(value).dtype, graph_.constant(value).integer(0));
   }
 
-  Result<> add_node(const Node& node) {
+  // These two give what follows an OpExtInst's result: the set, the instruction and its operands.
+  Result<Words> tosa_instruction(const Node& node) {
     const OpInfo& row = info(node.op);
     if (!row.spirv_opcode()) return unsupported("SPIR-V has no such instruction");
-    Words operands;
+    Words words = {builder_.instruction_set(), *row.spirv_opcode()};
     for (size_t i = 0; i < node.operands.size(); ++i) {
-      operands.push_back(TRY(operand(row.operand_at(i), node.operands[i])));
+      words.push_back(TRY(operand(row.operand_at(i), node.operands[i])));
     }
+    return words;
+  }
+
+  Result<Words> call_instruction(const NodeView& node) {
+    const auto opcode = options_.opcode_by_domain.find(node.text(Arg::DomainName));
+    if (opcode == options_.opcode_by_domain.end()) {
+      return unsupported("its domain {} has no opcode", quote(node.text(Arg::DomainName)));
+    }
+    Words words = {builder_.instruction_set(kCallSet), kCall,
+                   static_cast<uint32_t>(opcode->second)};
+    for (const Arg arg : {Arg::OperatorName, Arg::ImplementationAttrs}) {
+      const std::string_view text = node.text(arg);
+      if (text.size() > kMaxOperands) {
+        return unsupported("{} has {} bytes, past SPIR-V's limit of {}", arg, text.size(),
+                           kMaxOperands);
+      }
+      // An array cannot be empty, so a lone NUL stands for no text.
+      words.push_back(builder_.byte_array(bytes_of(text.empty() ? std::string_view("\0", 1) : text)));
+    }
+    for (const ValueId input : node.list()) words.push_back(tensor(input));
+    return words;
+  }
+
+  Result<> add_node(const Node& node) {
+    const Words instruction =
+        TRY(node.op == Op::Custom ? call_instruction({graph_, node}) : tosa_instruction(node));
     Words types;
     for (const ValueId result : node.results) types.push_back(type_of(result));
+    if (types.empty()) return unsupported("it has no result, and SPIR-V needs one");
     const bool is_struct = types.size() > 1;
-    const uint32_t whole = add_operator(
-        node.op, is_struct ? builder_.type(spv::Op::OpTypeStruct, types) : types[0], operands);
+    const uint32_t whole =
+        add(spv::Op::OpExtInst, is_struct ? builder_.type(spv::Op::OpTypeStruct, types) : types[0],
+            instruction);
+    node_ids_.push_back(whole);
     for (uint32_t i = 0; i < types.size(); ++i) {
       const uint32_t id =
           is_struct ? add(spv::Op::OpCompositeExtract, types[i], {whole, i}) : whole;
       ids_[node.results[i].index] = id;
-      // So that messages and profiles of a VGF name the user's layers.
       const std::string& name = graph_.value(node.results[i]).name;
-      if (!name.empty()) builder_.set_name(id, excerpt(name));
+      if (!name.empty() && options_.debug_info != DebugInfo::None) {
+        builder_.set_name(id, excerpt(name));
+      }
     }
     return {};
   }
@@ -159,23 +193,84 @@ class Encoder {
     }
   }
 
+  uint32_t debug_string(std::string_view text) {
+    return builder_.string(printable(text.substr(0, kMaxOperands)));
+  }
+
+  uint32_t add_debug(DebugInstruction instruction, const Words& operands) {
+    Words words = {builder_.instruction_set(kDebugSet), std::to_underlying(instruction)};
+    words.append_range(operands);
+    return add(spv::Op::OpExtInst, builder_.type(spv::Op::OpTypeVoid, {}), words);
+  }
+
+  // It follows the graph, since it may not refer forwards. The nodes of one origin are one
+  // operation, and a node with none goes by the name of its result.
+  void add_debug_info(uint32_t graph, std::string_view name) {
+    const uint32_t described = add_debug(DebugInstruction::Graph, {graph, debug_string(name)});
+    std::map<uint32_t, Words> operations;
+    for (size_t i = 0; const Node& node : graph_.nodes) {
+      const std::string& result = graph_.value(node.results[0]).name;
+      operations[debug_string(node.origin.empty() ? result : node.origin)].push_back(
+          node_ids_[i++]);
+    }
+    for (const auto& [origin, ids] : operations) {
+      for (const auto chunk : std::views::chunk(ids, kMaxOperands)) {
+        Words operands = {described, origin};
+        operands.append_range(chunk);
+        add_debug(DebugInstruction::Operation, operands);
+      }
+    }
+    for (size_t i = 0; i < ids_.size(); ++i) {
+      const std::string& tensor = graph_.value(ValueId(i)).name;
+      if (ids_[i] == 0 || tensor.empty()) continue;
+      add_debug(DebugInstruction::Tensor, {ids_[i], debug_string(tensor)});
+    }
+  }
+
   const Graph& graph_;
+  const EncodeOptions& options_;
   const Numbering& numbering_;
   Builder builder_;
   Words ids_;  // Per value. 0 for a constant that nothing has used yet.
+  Words node_ids_;
   std::vector<ValueId> constants_;
 };
 
 }  // namespace
 
 Result<Encoding> encode(const Graph& graph, std::string_view entry_point,
-                        const EncodeOptions& /*options*/, const Numbering& numbering) {
+                        const EncodeOptions& options, const Numbering& numbering) {
   if (graph.outputs.empty()) return unsupported("the graph has no outputs, and SPIR-V needs one");
-  if (const size_t ports = graph.inputs.size() + graph.outputs.size(); ports > kMaxPorts) {
+  if (const size_t ports = graph.inputs.size() + graph.outputs.size(); ports > kMaxOperands) {
     return unsupported("the graph has {} inputs and outputs, past SPIR-V's limit of {}", ports,
-                       kMaxPorts);
+                       kMaxOperands);
   }
-  return Encoder(graph, numbering).encode(entry_point);
+  return Encoder(graph, options, numbering).encode(entry_point);
+}
+
+std::vector<uint32_t> without_newer_instructions(std::span<const uint32_t> words) {
+  Words kept(words.begin(), words.begin() + kHeaderWords);
+  std::map<std::string_view, uint32_t> sets;
+  for (words = words.subspan(kHeaderWords); !words.empty();) {
+    const auto instruction = words.first(words[0] >> spv::WordCountShift);
+    const auto op = static_cast<spv::Op>(words[0] & spv::OpCodeMask);
+    words = words.subspan(instruction.size());
+    if (op == spv::Op::OpExtInstImport) {
+      const std::string_view name = reinterpret_cast<const char*>(&instruction[2]);
+      sets[name] = instruction[1];
+      if (name == kCallSet) continue;
+    }
+    if (op == spv::Op::OpExtInst && instruction[3] == sets[kCallSet]) {
+      kept.append_range(Words{instruction[0] - (1 << spv::WordCountShift), instruction[1],
+                              instruction[2], sets[kInstructionSet],
+                              *info(Op::Concat).spirv_opcode()});
+      kept.append_range(instruction.subspan(6));
+    } else {
+      kept.append_range(instruction);
+    }
+    if (op == spv::Op::OpGraphEndARM) break;
+  }
+  return kept;
 }
 
 }  // namespace tosac::spirv

@@ -19,6 +19,7 @@ constexpr std::pair<spv::Op, size_t> kOperandCounts[] = {{OpConstant, 3},
                                                          {OpConstantComposite, 3},
                                                          {OpExtInst, 4},
                                                          {OpName, 2},
+{OpString, 2},
                                                          {OpTypeTensorARM, 2},
                                                          {OpGraphConstantARM, 3},
                                                          {OpExtInstImport, 2},
@@ -134,6 +135,8 @@ class Parser {
     switch (instruction.op) {
       case OpExtInstImport: return define(module_.imports, in[0], string_in(in.subspan(1)));
       case OpName: module_.names[in[0]] = string_in(in.subspan(1)); return {};
+      case OpString: strings_[in[0]] = string_in(in.subspan(1)); return {};
+      case OpExtInst: return add_origins(in);
       case OpDecorate: decorate(in); return {};
       case OpTypeBool:
       case OpTypeInt:
@@ -161,6 +164,21 @@ class Parser {
     const auto decoration = static_cast<spv::Decoration>(in[1]);
     if (decoration == spv::Decoration::DescriptorSet) module_.descriptor_sets[in[0]] = in[2];
     if (decoration == spv::Decoration::Binding) module_.bindings[in[0]] = in[2];
+  }
+
+  // Debug information has no meaning, so any that makes no sense is passed over.
+  Result<> add_origins(Operands in) {
+    const auto set = module_.imports.find(in[2]);
+    if (set == module_.imports.end() || set->second != kDebugSet ||
+        in[3] != std::to_underlying(DebugInstruction::Operation) || in.size() < 6) {
+      return {};
+    }
+    const std::string_view origin = strings_[in[5]];
+    for (const uint32_t id : in.subspan(6)) {
+      TRY(spend(std::ssize(origin)));
+      if (!origin.empty()) module_.origins[id] = origin;
+    }
+    return {};
   }
 
   Result<> add_entry_point(Operands in) {
@@ -256,6 +274,7 @@ class Parser {
 
   int64_t& budget_bytes_;
   Module module_;
+  Module::ById<std::string_view> strings_;
   GraphBody* body_ = nullptr;
 };
 

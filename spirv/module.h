@@ -51,6 +51,7 @@ struct Module {
 
   ById<std::string_view> imports;
   ById<std::string_view> names;
+  ById<std::string_view> origins;  // Of the instructions that a DebugOperation lists.
   ById<uint32_t> descriptor_sets;
   ById<uint32_t> bindings;
   ById<Type> types;
