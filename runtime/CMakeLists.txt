@@ -1,12 +1,12 @@
 tosac_library(runtime
   FOLDERS cache core compute data_graph limits standalone tuning
   PUBLIC tosac_tosa tosac_plan
-  PRIVATE tosac_vulkan tosac_glslang ZLIB::ZLIB
+  PRIVATE tosac_vulkan tosac_shader ZLIB::ZLIB
   TEST_LIBRARIES tosac_runtime_testing tosac_converter tosac_package GTest::gmock)
 file(GLOB probes CONFIGURE_DEPENDS limits/glsl/*)
 tosac_embed(tosac_runtime ${probes})
 # Cache keys hold these, so that no change to how an entry is made can leave a stale one.
-tosac_embed_hash(tosac_runtime compiler_hash ${CMAKE_CURRENT_SOURCE_DIR}/compute/shader_compiler.cpp)
+tosac_embed_hash(tosac_runtime compiler_hash ${PROJECT_SOURCE_DIR}/shader/glsl.cpp)
 tosac_embed_hash(tosac_runtime planner_hash ${CMAKE_CURRENT_SOURCE_DIR}/cache/plan_codec.cpp
                  $<TARGET_FILE:tosac_plan> $<TARGET_FILE:tosac_tosa> $<TARGET_FILE:tosac_base>)
 set_property(SOURCE tuning/choices.cpp PROPERTY COMPILE_DEFINITIONS

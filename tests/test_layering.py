@@ -8,17 +8,18 @@ import pytest
 from tests.harness import ROOT
 
 # Each layer, and the layers and libraries that it may include. The deepest matching folder counts.
-RUNTIME = {"base", "tosa", "spirv", "vgf", "runtime/plan", "runtime/package"}
+RUNTIME = {"base", "tosa", "spirv", "shader", "vgf", "runtime/plan", "runtime/package"}
 CORE = RUNTIME | {"runtime", "converter"}
 MAY_USE = {
     "base": {"fmt"},
     "tosa": {"base", "fmt", "flatbuffers"},
     "spirv": {"base", "tosa", "fmt", "SPIRV-Headers"},
+    "shader": {"base", "tosa", "fmt", "json", "glslang", "SPIRV-Headers", "SPIRV-Tools"},
     "vgf": {"base", "fmt", "flatbuffers"},
-    "converter": {"base", "tosa", "spirv", "vgf", "fmt", "SPIRV-Tools"},
+    "converter": {"base", "tosa", "spirv", "shader", "vgf", "fmt", "SPIRV-Tools"},
     "runtime/plan": {"base", "tosa", "fmt"},
-    "runtime/package": {"base", "tosa", "spirv", "vgf", "fmt"},
-    "runtime": RUNTIME | {"fmt", "Vulkan", "glslang"},
+    "runtime/package": {"base", "tosa", "spirv", "shader", "vgf", "fmt"},
+    "runtime": RUNTIME | {"fmt", "Vulkan", "SPIRV-Headers"},
     "analysis": CORE | {"fmt"},
     "api": CORE | {"analysis", "include", "fmt", "Vulkan"},
     "cli": CORE | {"analysis", "fmt", "CLI11", "json"},

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "tosa/custom.h"
 #include "tosa/reference/interpreter.h"
 #include "tosa/transforms/passes.h"
 #include "tosa/verifier.h"
@@ -76,6 +77,7 @@ class Flattener {
       case Op::VariableRead: return Values{variables_[node.text(Arg::Name)]};
       case Op::VariableWrite: variables_[node.text(Arg::Name)] = operands.back(); return Values{};
       case Op::Custom:
+        if (is_shader(node)) return copy_node(node, std::move(operands));
         return unsupported("the custom operator {} of domain {} is not supported",
                            quote(node.text(Arg::OperatorName)), quote(node.text(Arg::DomainName)));
       default: return copy_node(node, std::move(operands));
@@ -184,8 +186,8 @@ class Flattener {
 }  // namespace
 
 Result<bool> lower_control_flow(Graph& graph) {
-  const auto needs_lowering = [](const Node& node) {
-    return info(node.op).has_effects() || node.op == Op::Custom;
+  const auto needs_lowering = [&](const Node& node) {
+    return info(node.op).has_effects() || (node.op == Op::Custom && !is_shader({graph, node}));
   };
   if (graph.variables.empty() && std::ranges::none_of(graph.nodes, needs_lowering)) return false;
   // What nothing uses is no reason to refuse a model.

@@ -20,7 +20,7 @@
   X(program_SPIRV_get_size)              \
   X(program_SPIRV_get)
 
-namespace tosac::runtime {
+namespace tosac::shader {
 
 struct Glslang {
 #define DECLARE(name) decltype(&glslang_##name) name = nullptr;  // NOLINT(*-macro-parentheses)
@@ -32,4 +32,4 @@ struct Glslang {
 // be a third of a conversion's time and memory.
 const Result<Glslang>& glslang_library();
 
-}  // namespace tosac::runtime
+}  // namespace tosac::shader

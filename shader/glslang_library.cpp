@@ -1,8 +1,8 @@
-#include "runtime/compute/glslang_library.h"
+#include "shader/glslang_library.h"
 
 #include <dlfcn.h>
 
-namespace tosac::runtime {
+namespace tosac::shader {
 namespace {
 
 #ifdef TOSAC_GLSLANG_SONAME
@@ -38,4 +38,4 @@ const Result<Glslang>& glslang_library() {
   return library;
 }
 
-}  // namespace tosac::runtime
+}  // namespace tosac::shader
