@@ -1,13 +1,13 @@
 # The target is not called tosac, because the command is.
 add_library(tosac_api SHARED boundary.cpp host_tensors.cpp model.cpp runner.cpp validation.cpp)
 add_library(tosac::tosac ALIAS tosac_api)
-target_include_directories(tosac_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(tosac_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tosac_api PRIVATE tosac_analysis)
 target_compile_definitions(tosac_api PRIVATE TOSAC_VERSION="${PROJECT_VERSION}")
 # Hidden visibility alone would still export the standard library's templates.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(tosac_api PRIVATE LINKER:--version-script=${exports})
-set_target_properties(tosac_api PROPERTIES OUTPUT_NAME tosac LINK_DEPENDS ${exports}
+set_target_properties(tosac_api PROPERTIES OUTPUT_NAME tosac EXPORT_NAME tosac LINK_DEPENDS ${exports}
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 tosac_warnings(tosac_api)
 
@@ -21,4 +21,7 @@ if(TOSAC_BUILD_TESTS)
   add_test(NAME api_test
            COMMAND api_test ${PROJECT_SOURCE_DIR}/samples/upscaler/models/upscaler_ptq.tosa
                    ${CMAKE_CURRENT_BINARY_DIR}/test-cache)
+  # The tests build this against the installed package. It is here for the linters to find.
+  add_library(consumer OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/packages/consumer/main.cpp)
+  target_link_libraries(consumer PRIVATE tosac::tosac)
 endif()

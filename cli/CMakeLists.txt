@@ -7,6 +7,5 @@ tosac_warnings(tosac)
 set_source_files_properties(json_reports.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -Os
                             COMPILE_DEFINITIONS TOSAC_VERSION="${PROJECT_VERSION}")
-install(TARGETS tosac)
 
 add_subdirectory(model_converter)

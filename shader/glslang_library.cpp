@@ -7,8 +7,12 @@ namespace {
 
 #ifdef TOSAC_GLSLANG_SONAME
 Result<Glslang> find_functions() {
-  void* library = dlopen(TOSAC_GLSLANG_SONAME, RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) library = dlopen(TOSAC_GLSLANG_PATH, RTLD_LAZY | RTLD_LOCAL);
+  void* library = nullptr;
+  // The first is the copy that tools/bundle.py installs on our run path.
+  for (const char* path :
+       {"tosac-" TOSAC_GLSLANG_SONAME, TOSAC_GLSLANG_SONAME, TOSAC_GLSLANG_PATH}) {
+    if (library == nullptr) library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  }
   if (library == nullptr) return fail(Code::Device, "cannot load glslang: {}", dlerror());
   Glslang glslang;
 #define FIND(name)                                                                           \

@@ -11,13 +11,21 @@ have() { command -v "$1" >/dev/null; }
 pins() { sed -e 's/[[:space:]]*#.*//' -e '/^[[:space:]]*$/d' "$root/third_party/$1"; }
 
 # conda's compiler cannot live under a path with spaces, so such a checkout gets a link to a cache.
+# So does one that pip builds, and those with the same pins share it.
 locate_toolchain() {
-  local link=$root/.toolchain
-  if [[ $root =~ [^[:alnum:]/._+-] && ! -e $link ]]; then
+  local link=$root/.toolchain key=
+  if [[ -n ${TOSAC_CACHE_TOOLCHAIN:-} ]]; then
+    key=$(pins conda-packages.txt && pins packaging-requirements.txt)
+  elif [[ $root =~ [^[:alnum:]/._+-] ]]; then
+    key=$root
+  fi
+  if [[ -n $key && ! -e $link ]]; then
     local cache=${XDG_CACHE_HOME:-$HOME/.cache}/tosac
-    cache+=/toolchain-$(cksum <<<"$root" | cut -d' ' -f1)
+    cache+=/toolchain-$(cksum <<<"$key" | cut -d' ' -f1)
     mkdir -p "$cache"
     ln -sfn "$cache" "$link"
+  elif [[ -L $link && ! -e $link ]]; then
+    rm "$link" # The cache was emptied.
   fi
   mkdir -p "$link"
   toolchain=$(cd "$link" && pwd -P)
@@ -120,6 +128,7 @@ set_up_compiler() {
   locate_toolchain
   conda_part env "the compiler, libraries and lavapipe" conda-packages.txt
   install_part volk Volk volk install_volk
+  venv_part packager "the packaging tools" packaging-requirements.txt
   PATH=$toolchain/env/bin:$PATH
 }
 

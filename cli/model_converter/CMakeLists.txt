@@ -5,4 +5,3 @@ target_link_options(model-converter PRIVATE LINKER:--as-needed)
 tosac_warnings(model-converter)
 set_source_files_properties(arguments.cpp PROPERTIES
                             COMPILE_DEFINITIONS TOSAC_VERSION="${PROJECT_VERSION}")
-install(TARGETS model-converter)

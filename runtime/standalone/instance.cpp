@@ -9,6 +9,10 @@ namespace tosac::runtime {
 namespace {
 
 constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
+// Those that tools/bundle.py installs on our run path. A build that is not installed uses the
+// toolchain's, TOSAC_BUNDLED_LOADER and TOSAC_BUNDLED_DRIVER.
+constexpr const char* kPrivateLoader = "tosac-libvulkan.so.1";
+constexpr const char* kPrivateDriver = "tosac-libvulkan_lvp.so";
 constexpr VkBool32 kOn = VK_TRUE;
 constexpr VkBool32 kOff = VK_FALSE;
 
@@ -31,7 +35,7 @@ PFN_vkGetInstanceProcAddr load_entry_point(const char* path, const char* name) {
 }
 
 Result<PFN_vkGetInstanceProcAddr> open_loader() {
-  for (const char* path : {"libvulkan.so.1", "libvulkan.so", TOSAC_BUNDLED_LOADER}) {
+  for (const char* path : {"libvulkan.so.1", "libvulkan.so", kPrivateLoader, TOSAC_BUNDLED_LOADER}) {
     const PFN_vkGetInstanceProcAddr find = load_entry_point(path, "vkGetInstanceProcAddr");
     // A loader for Vulkan 1.0 lacks this function.
     if (find != nullptr && find(nullptr, "vkEnumerateInstanceVersion") != nullptr) return find;
@@ -67,8 +71,10 @@ Result<std::unique_ptr<Instance>> Instance::create(Drivers drivers, bool validat
       .driverCount = 1,
       .pDrivers = &driver};
   if (drivers == Drivers::Bundled) {
-    driver.pfnGetInstanceProcAddr =
-        load_entry_point(TOSAC_BUNDLED_DRIVER, "vk_icdGetInstanceProcAddr");
+    for (const char* path : {kPrivateDriver, TOSAC_BUNDLED_DRIVER}) {
+      driver.pfnGetInstanceProcAddr = load_entry_point(path, "vk_icdGetInstanceProcAddr");
+      if (driver.pfnGetInstanceProcAddr != nullptr) break;
+    }
     if (driver.pfnGetInstanceProcAddr == nullptr) return nullptr;
     extensions.push_back(VK_LUNARG_DIRECT_DRIVER_LOADING_EXTENSION_NAME);
     chain(info, driver_list);

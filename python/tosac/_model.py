@@ -1,0 +1,118 @@
+"""Loading, resizing and converting."""
+
+import ctypes
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from tosac import _library
+from tosac._errors import UsageError
+from tosac._library import Handle, call
+from tosac._ports import Port, both_scalar, by_index, read_port, shape_text
+
+FilePath: TypeAlias = str | os.PathLike[str]
+InputShapes: TypeAlias = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
+
+
+class Model:
+    """An immutable, verified model, which threads may share. load() makes one."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+        inputs, outputs = ctypes.c_size_t(), ctypes.c_size_t()
+        call("model_port_counts", handle, inputs, outputs)
+        self._inputs = tuple(read_port("model_input", handle, i) for i in range(inputs.value))
+        self._outputs = tuple(read_port("model_output", handle, i) for i in range(outputs.value))
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        return self._outputs
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(port.tosa_type + shape_text(port.shape) for port in ports)
+            for ports in (self.inputs, self.outputs)
+        )
+        return f"<tosac.Model ({inputs}) -> ({outputs})>"
+
+
+Source: TypeAlias = Model | FilePath | bytes | bytearray | memoryview
+
+
+def _read(source: Source) -> Model:
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, bytes | bytearray | memoryview):
+        data = bytes(source)
+        return Model(Handle("model", "model_load_memory", data, len(data)))
+    return Model(Handle("model", "model_load_file", _library.c_string(source)))
+
+
+def _checked_shape(given: Sequence[int | None], port: Port) -> tuple[int, ...]:
+    try:
+        shape = tuple(operator.index(size) for size in given)  # type: ignore[arg-type]
+    except TypeError:
+        message = f"the shape of input {port.name!r} is {given!r}; give it in full, as integers"
+        raise UsageError(message) from None
+    # ctypes would wrap a larger one.
+    if not all(0 < size < 2**63 for size in shape):
+        raise UsageError(f"input {port.name!r} cannot have the shape {shape_text(shape)}")
+    return (1,) * len(port.shape) if both_scalar(shape, port.shape) else shape
+
+
+def _resized(model: Model, input_shapes: InputShapes) -> Model:
+    if any(isinstance(item, int) for item in input_shapes):
+        raise UsageError(f"input_shapes takes a shape for each input, as in [{input_shapes}]")
+    given = by_index(model.inputs, input_shapes)
+    shapes = [_checked_shape(given.get(i, p.shape), p) for i, p in enumerate(model.inputs)]
+    if shapes == [port.shape for port in model.inputs]:
+        return model
+    entries = [_library.Shape(len(s), (ctypes.c_int64 * len(s))(*s)) for s in shapes]
+    table = (_library.Shape * len(entries))(*entries)
+    return Model(Handle("model", "model_with_input_shapes", model._handle, table, len(table)))
+
+
+def load(source: Source, *, input_shapes: InputShapes | None = None) -> Model:
+    """Reads a model from a path or from bytes, in any format that the tosac command reads.
+
+    `input_shapes`, by position or by name, fixes unknown dimensions or resizes a fully
+    convolutional model. `source` may be a Model, which is left as it was.
+    """
+    model = _read(source)
+    return model if input_shapes is None else _resized(model, input_shapes)
+
+
+def _write_whole(path: Path, data: bytes) -> None:
+    """A failure leaves an earlier file as it was."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    partial = path.with_name(f".tosac-{os.urandom(8).hex()}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def convert(model: Source, output: FilePath | None = None) -> bytes:
+    """Returns the model as a VGF, and writes it to `output` if that is given."""
+    blob = Handle("blob", "model_to_vgf", load(model)._handle)
+    start, size = ctypes.c_void_p(), ctypes.c_size_t()
+    call("blob_bytes", blob, start, size)
+    # ctypes.string_at() stops at 2 GiB.
+    data = bytes((ctypes.c_char * size.value).from_address(start.value or 0))
+    if output is not None:
+        if isinstance(model, str | os.PathLike) and Path(output).resolve() == Path(model).resolve():
+            raise UsageError(f"{os.fspath(output)} is the model, and would be overwritten")
+        _write_whole(Path(output), data)
+    return data

@@ -1,0 +1,13 @@
+# A user's project, which knows only the installed package.
+cmake_minimum_required(VERSION 3.16)
+project(consumer LANGUAGES CXX)
+
+find_package(tosac 1000 QUIET)
+if(tosac_FOUND)
+  message(FATAL_ERROR "The version file accepts any version")
+endif()
+find_package(tosac 0.1 REQUIRED)
+
+add_executable(consumer main.cpp)
+target_compile_features(consumer PRIVATE cxx_std_11)
+target_link_libraries(consumer PRIVATE tosac::tosac)
