@@ -110,12 +110,8 @@ Result<Device> Device::open(const DeviceOptions& options) {
                           (options.data_graph == DataGraphUse::IfNative &&
                            physical.info.data_graph == DataGraphSupport::Native);
   state->data_graph_enabled = data_graph;
-  if (data_graph) {
-    state->physical.info.caps.buffer_addresses = false;
-    state->physical.info.caps.matrix_shapes = {};
-  }
-
   state->logical = TRY(LogicalDevice::open(*state->instance, physical, data_graph));
+  state->physical.info.caps = state->logical->context->caps;
   return Device(state, physical.info);
 }
 

@@ -5,7 +5,7 @@ namespace tosac::runtime {
 PipelineCache::PipelineCache(const Context& context, const DiskCache& disk,
                              std::span<const std::string> shaders)
     : context_(context), disk_(disk) {
-  if (!disk.enabled()) return;
+  if (!disk.enabled() || context.pipeline_cache != VK_NULL_HANDLE) return;
   // Fingerprints will do, because the driver looks each shader up for itself.
   key_ = fmt::format("pipelines\n{}\n", context.driver_identity);
   for (const std::string& shader : shaders) key_ += fingerprint(shader);
@@ -26,7 +26,7 @@ void PipelineCache::save_if_changed() const {
   };
   // Sizes are compared, as a driver may give the same contents in another order.
   size_t size = 0;
-  if (handle() == VK_NULL_HANDLE || !get_data(size, nullptr) || size == loaded_.size()) return;
+  if (cache_.get() == VK_NULL_HANDLE || !get_data(size, nullptr) || size == loaded_.size()) return;
   std::vector<uint8_t> data(size);
   if (get_data(size, data.data())) disk_.put(key_, Bytes(data).first(size));
 }

@@ -9,14 +9,16 @@
 
 namespace tosac::runtime {
 
-// The driver's own code for a set of shaders, kept on disk.
+// The driver's own code for a set of shaders, kept on disk unless an engine lent its own cache.
 class PipelineCache {
  public:
   PipelineCache(const Context& context, const DiskCache& disk,
                 std::span<const std::string> shaders);
 
   // It may be null.
-  [[nodiscard]] VkPipelineCache handle() const { return cache_.get(); }
+  [[nodiscard]] VkPipelineCache handle() const {
+    return context_.pipeline_cache != VK_NULL_HANDLE ? context_.pipeline_cache : cache_.get();
+  }
   void save_if_changed() const;
 
  private:

@@ -24,9 +24,36 @@ VmaAllocationCreateInfo allocation_info(Placement placement) {
 }
 
 Result<> check_size(const Context& context, uint64_t size_bytes) {
-  if (std::cmp_less_equal(size_bytes, context.max_allocation_bytes)) return {};
+  if (std::cmp_less_equal(size_bytes, context.caps.max_allocation_bytes)) return {};
   return unsupported("{} bytes are needed in one piece, but the device allocates at most {}",
-                     size_bytes, context.max_allocation_bytes);
+                     size_bytes, context.caps.max_allocation_bytes);
+}
+
+VmaAllocation own_handle(const MemoryBlock& block) {
+  return static_cast<VmaAllocation>(block.handle);
+}
+
+Result<MemoryBlock> allocate_own(const Context& context, const VkMemoryRequirements& needs,
+                                 Placement placement) {
+  const VmaAllocationCreateInfo info = allocation_info(placement);
+  VmaAllocation handle = VK_NULL_HANDLE;
+  VmaAllocationInfo where = {};
+  TRY(check(vmaAllocateMemory(context.allocator, &needs, &info, &handle, &where),
+            fmt::format("allocate {} bytes", needs.size)));
+  return MemoryBlock{where.deviceMemory, where.offset, where.pMappedData, handle};
+}
+
+// The request is such that the engine need not flush the block, nor know what it will hold.
+Result<MemoryBlock> allocate_borrowed(const Context& context, VkMemoryRequirements needs,
+                                      Placement placement) {
+  const VkDeviceSize page_bytes = context.limits.bufferImageGranularity;
+  needs.alignment = std::max(needs.alignment, page_bytes);
+  needs.size = round_up(static_cast<int64_t>(needs.size), static_cast<int64_t>(page_bytes));
+  VmaAllocationCreateInfo info = allocation_info(placement);
+  if (placement != Placement::Device) info.requiredFlags |= VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  const bool has_address = placement == Placement::Device && context.caps.buffer_addresses;
+  return context.memory_source->allocate(needs, info.requiredFlags, info.preferredFlags,
+                                         has_address ? VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT : 0);
 }
 
 }  // namespace
@@ -36,23 +63,23 @@ VkMemoryRequirements merge(const VkMemoryRequirements& a, const VkMemoryRequirem
           a.memoryTypeBits & b.memoryTypeBits};
 }
 
-void Allocation::Free::operator()(VmaAllocation allocation) const {
-  vmaFreeMemory(allocator, allocation);
+void Allocation::Free::operator()(MemoryBlock* block) const {
+  if (context->memory_source != nullptr) {
+    context->memory_source->free(*block);
+  } else {
+    vmaFreeMemory(context->allocator, own_handle(*block));
+  }
+  delete block;
 }
 
 Result<Allocation> Allocation::create(const Context& context, const VkMemoryRequirements& needs,
                                       Placement placement) {
   TRY(check_size(context, needs.size));
-  const VmaAllocationCreateInfo info = allocation_info(placement);
-  VmaAllocation handle = VK_NULL_HANDLE;
-  VmaAllocationInfo where = {};
-  TRY(check(vmaAllocateMemory(context.allocator, &needs, &info, &handle, &where),
-            fmt::format("allocate {} bytes", needs.size)));
+  auto block = std::make_unique<MemoryBlock>();
+  *block = TRY(context.memory_source != nullptr ? allocate_borrowed(context, needs, placement)
+                                                : allocate_own(context, needs, placement));
   Allocation allocation;
-  allocation.allocation_ = {handle, Free{context.allocator}};
-  allocation.memory_ = where.deviceMemory;
-  allocation.offset_bytes_ = where.offset;
-  allocation.mapped_ = static_cast<uint8_t*>(where.pMappedData);
+  allocation.block_ = {block.release(), Free{&context}};
   return allocation;
 }
 
@@ -67,7 +94,7 @@ Result<Buffer> Buffer::create(const Context& context, int64_t size_bytes, Placem
       .size = static_cast<VkDeviceSize>(buffer.size_bytes_),
       .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
   if (placement == Placement::Device) {
-    info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
+    info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
     if (context.get_buffer_address != nullptr)
       info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   }
@@ -77,9 +104,10 @@ Result<Buffer> Buffer::create(const Context& context, int64_t size_bytes, Placem
   VkMemoryRequirements needs = {};
   context.vk.vkGetBufferMemoryRequirements(context.device, buffer.handle(), &needs);
   buffer.allocation_ = TRY(Allocation::create(context, merge(needs, alias_needs), placement));
-  TRY(check(
-      vmaBindBufferMemory(context.allocator, buffer.allocation_.allocation_.get(), buffer.handle()),
-      "bind a buffer's memory"));
+  const MemoryBlock& block = *buffer.allocation_.block_;
+  TRY(check(context.vk.vkBindBufferMemory(context.device, buffer.handle(), block.memory,
+                                          block.offset_bytes),
+            "bind a buffer's memory"));
   return buffer;
 }
 
@@ -88,20 +116,23 @@ BufferView Buffer::view() const {
 }
 
 Result<> Buffer::write(Bytes bytes) {
-  uint8_t* const start = allocation_.mapped_;
+  const MemoryBlock& block = *allocation_.block_;
+  auto* const start = static_cast<uint8_t*>(block.mapped);
   CHECK(start != nullptr && std::ssize(bytes) <= size_bytes_);
   std::fill(std::ranges::copy(bytes, start).out, start + size_bytes_, 0);
-  return check(
-      vmaFlushAllocation(context_->allocator, allocation_.allocation_.get(), 0, VK_WHOLE_SIZE),
-      "flush mapped memory");
+  if (context_->memory_source != nullptr) return {};
+  return check(vmaFlushAllocation(context_->allocator, own_handle(block), 0, VK_WHOLE_SIZE),
+               "flush mapped memory");
 }
 
 Result<Bytes> Buffer::read() const {
-  CHECK(allocation_.mapped_ != nullptr);
-  TRY(check(
-      vmaInvalidateAllocation(context_->allocator, allocation_.allocation_.get(), 0, VK_WHOLE_SIZE),
-      "read mapped memory"));
-  return Bytes(allocation_.mapped_, size_bytes_);
+  const MemoryBlock& block = *allocation_.block_;
+  CHECK(block.mapped != nullptr);
+  if (context_->memory_source == nullptr) {
+    TRY(check(vmaInvalidateAllocation(context_->allocator, own_handle(block), 0, VK_WHOLE_SIZE),
+              "read mapped memory"));
+  }
+  return Bytes(static_cast<const uint8_t*>(block.mapped), size_bytes_);
 }
 
 void Buffer::record_copy_to(VkCommandBuffer commands, const Buffer& target) const {

@@ -6,8 +6,6 @@
 #include "base/result.h"
 #include "runtime/core/context.h"
 
-VK_DEFINE_HANDLE(VmaAllocation)
-
 namespace tosac::runtime {
 
 enum class Placement {
@@ -26,20 +24,17 @@ class Allocation {
   static Result<Allocation> create(const Context& context, const VkMemoryRequirements& needs,
                                    Placement placement);
 
-  [[nodiscard]] VkDeviceMemory memory() const { return memory_; }
-  [[nodiscard]] VkDeviceSize offset_bytes() const { return offset_bytes_; }
+  [[nodiscard]] VkDeviceMemory memory() const { return block_->memory; }
+  [[nodiscard]] VkDeviceSize offset_bytes() const { return block_->offset_bytes; }
 
  private:
   friend class Buffer;
   struct Free {
-    VmaAllocator allocator;
-    void operator()(VmaAllocation allocation) const;
+    const Context* context;
+    void operator()(MemoryBlock* block) const;
   };
 
-  std::unique_ptr<VmaAllocation_T, Free> allocation_;
-  VkDeviceMemory memory_ = VK_NULL_HANDLE;
-  VkDeviceSize offset_bytes_ = 0;
-  uint8_t* mapped_ = nullptr;
+  std::unique_ptr<MemoryBlock, Free> block_;
 };
 
 // Where a tensor lives. Kernels bind the buffer, and a data graph binds the memory under it.

@@ -3,8 +3,9 @@
 #include <fmt/ranges.h>
 #include <vk_mem_alloc.h>
 
-#include <algorithm>
 #include <mutex>
+
+#include "runtime/core/capabilities.h"
 
 namespace tosac::runtime {
 namespace {
@@ -13,12 +14,12 @@ namespace {
 constexpr VkDeviceSize kBlockBytes = VkDeviceSize{32} << 20;
 
 // Volk fills a table through its own globals, which nothing else here reads.
-void load_table(const ContextInfo& info, VolkDeviceTable& table) {
+void load_table(const Adapter& adapter, VkDevice device, VolkDeviceTable& table) {
   static std::mutex volk_globals;
   const std::scoped_lock lock(volk_globals);
-  volkInitializeCustom(info.get_instance_proc_addr);
-  volkLoadInstanceOnly(info.instance);
-  volkLoadDeviceTable(&table, info.device);
+  volkInitializeCustom(adapter.vk.vkGetInstanceProcAddr);
+  volkLoadInstanceOnly(adapter.instance);
+  volkLoadDeviceTable(&table, device);
 }
 
 Result<DataGraphFunctions> load_data_graph(PFN_vkGetDeviceProcAddr find, VkDevice device) {
@@ -31,50 +32,75 @@ Result<DataGraphFunctions> load_data_graph(PFN_vkGetDeviceProcAddr find, VkDevic
   return functions;
 }
 
-void read_properties(const ContextInfo& info, Context& context) {
-  VkPhysicalDeviceMaintenance3Properties limits = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
-  VkPhysicalDeviceProperties2 properties = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                            &limits};
-  reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(info.get_instance_proc_addr(
-      info.instance, "vkGetPhysicalDeviceProperties2"))(info.physical_device, &properties);
-  context.max_allocation_bytes = std::min<VkDeviceSize>(limits.maxMemoryAllocationSize, INT64_MAX);
-  const VkPhysicalDeviceProperties& core = properties.properties;
-  context.driver_identity =
-      fmt::format("{} {:x}:{:x} {:x} {:02x}", core.deviceName, core.vendorID, core.deviceID,
-                  core.driverVersion, fmt::join(core.pipelineCacheUUID, ""));
+Result<VmaAllocator> create_allocator(const Adapter& adapter, const Context& context,
+                                      PFN_vkGetDeviceProcAddr find) {
+  const VmaVulkanFunctions functions = {.vkGetInstanceProcAddr = adapter.vk.vkGetInstanceProcAddr,
+                                        .vkGetDeviceProcAddr = find};
+  VmaAllocatorCreateInfo info = {.physicalDevice = adapter.handle,
+                                 .device = context.device,
+                                 .preferredLargeHeapBlockSize = kBlockBytes,
+                                 .pVulkanFunctions = &functions,
+                                 .instance = adapter.instance,
+                                 .vulkanApiVersion = VK_API_VERSION_1_1};
+  if (context.caps.buffer_addresses) info.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;
+  VmaAllocator allocator = VK_NULL_HANDLE;
+  TRY(check(vmaCreateAllocator(&info, &allocator), "create a memory allocator"));
+  return allocator;
+}
+
+// Without what only the other back end uses.
+Features usable_features(const ContextInfo& info) {
+  Features features = info.enabled;
+  if (info.data_graph) {
+    CHECK(features.allow_data_graph());
+    features.buffer_device_address = features.cooperative_matrix = false;
+  } else {
+    features.tensors = features.shader_tensor_access = features.data_graph = false;
+  }
+  return features;
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Context>> Context::create(const ContextInfo& info) {
+Result<std::unique_ptr<Context>> Context::create(const Adapter& adapter, const ContextInfo& info) {
   std::unique_ptr<Context> context(new Context);
+  context->adapter_ = adapter;
   context->device = info.device;
-  read_properties(info, *context);
-  load_table(info, context->vk);
-  const auto find = reinterpret_cast<PFN_vkGetDeviceProcAddr>(
-      info.get_instance_proc_addr(info.instance, "vkGetDeviceProcAddr"));
-  if (info.data_graph_enabled) context->arm = TRY(load_data_graph(find, info.device));
+  context->api_version = adapter.api_version;
+  context->features = usable_features(info);
+  context->caps = TRY(device_caps(adapter, context->features));
+  context->data_graph = info.data_graph;
+  context->pipeline_cache = info.pipeline_cache;
+  context->memory_source = info.memory_source;
+  const VkPhysicalDeviceProperties& properties = adapter.properties;
+  context->limits = properties.limits;
+  context->driver_identity = fmt::format(
+      "{} {:x}:{:x} {:x} {:02x}", properties.deviceName, properties.vendorID, properties.deviceID,
+      properties.driverVersion, fmt::join(properties.pipelineCacheUUID, ""));
 
-  VmaAllocatorCreateFlags flags = 0;
-  if (info.buffer_addresses_enabled) {
+  load_table(adapter, info.device, context->vk);
+  const auto find = reinterpret_cast<PFN_vkGetDeviceProcAddr>(
+      adapter.vk.vkGetInstanceProcAddr(adapter.instance, "vkGetDeviceProcAddr"));
+  if (info.data_graph) context->arm = TRY(load_data_graph(find, info.device));
+  if (context->caps.buffer_addresses) {
     context->get_buffer_address = context->vk.vkGetBufferDeviceAddress;
-    flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;
+    if (context->get_buffer_address == nullptr) {
+      return fail(Code::Device, "the device lacks vkGetBufferDeviceAddress, of Vulkan 1.2");
+    }
   }
-  const VmaVulkanFunctions functions = {.vkGetInstanceProcAddr = info.get_instance_proc_addr,
-                                        .vkGetDeviceProcAddr = find};
-  const VmaAllocatorCreateInfo allocator = {.flags = flags,
-                                            .physicalDevice = info.physical_device,
-                                            .device = info.device,
-                                            .preferredLargeHeapBlockSize = kBlockBytes,
-                                            .pVulkanFunctions = &functions,
-                                            .instance = info.instance,
-                                            .vulkanApiVersion = VK_API_VERSION_1_1};
-  TRY(check(vmaCreateAllocator(&allocator, &context->allocator), "create a memory allocator"));
+  if (info.memory_source == nullptr) {
+    context->allocator = TRY(create_allocator(adapter, *context, find));
+  }
   return context;
 }
 
 Context::~Context() { vmaDestroyAllocator(allocator); }
+
+VkFormatFeatureFlags Context::format_features(VkFormat format) const {
+  VkFormatProperties properties = {};
+  adapter_.vk.vkGetPhysicalDeviceFormatProperties(adapter_.handle, format, &properties);
+  return properties.optimalTilingFeatures;
+}
 
 void Context::record_barrier(VkCommandBuffer commands, VkPipelineStageFlags stages,
                              VkPipelineStageFlags later_stages) const {

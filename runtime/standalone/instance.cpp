@@ -58,7 +58,7 @@ Result<std::unique_ptr<Instance>> Instance::create(Drivers drivers, bool validat
   const PFN_vkGetInstanceProcAddr find = TRY(open_loader());
   const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                          .pEngineName = "tosac",
-                                         .apiVersion = VK_API_VERSION_1_3};
+                                         .apiVersion = kApiVersion};
   VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                .pApplicationInfo = &application};
   std::vector<const char*> extensions;

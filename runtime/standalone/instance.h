@@ -9,20 +9,12 @@
 #include "runtime/device.h"
 
 // Those of an extension are null if nothing offers it.
-#define TOSAC_INSTANCE_FUNCTIONS(X)                       \
-  X(vkDestroyInstance)                                    \
-  X(vkEnumeratePhysicalDevices)                           \
-  X(vkEnumerateDeviceExtensionProperties)                 \
-  X(vkGetPhysicalDeviceProperties)                        \
-  X(vkGetPhysicalDeviceProperties2)                       \
-  X(vkGetPhysicalDeviceFeatures2)                         \
-  X(vkGetPhysicalDeviceQueueFamilyProperties)             \
-  X(vkGetPhysicalDeviceToolPropertiesEXT)                 \
-  X(vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM) \
-  X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)    \
-  X(vkCreateDevice)                                       \
-  X(vkDestroyDevice)                                      \
-  X(vkCreateDebugUtilsMessengerEXT)                       \
+#define TOSAC_INSTANCE_FUNCTIONS(X) \
+  X(vkDestroyInstance)              \
+  X(vkEnumeratePhysicalDevices)     \
+  X(vkCreateDevice)                 \
+  X(vkDestroyDevice)                \
+  X(vkCreateDebugUtilsMessengerEXT) \
   X(vkDestroyDebugUtilsMessengerEXT)
 
 namespace tosac::runtime {
@@ -39,6 +31,8 @@ bool may_use_bundled_driver();
 
 class Instance {
  public:
+  static constexpr uint32_t kApiVersion = VK_API_VERSION_1_3;
+
   // Null if the loader finds no driver.
   static Result<std::unique_ptr<Instance>> create(Drivers drivers, bool validate);
   Instance(const Instance&) = delete;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "base/result.h"
@@ -15,22 +14,14 @@ struct QueueFamily {
 };
 
 struct PhysicalDevice {
-  VkPhysicalDevice handle = VK_NULL_HANDLE;
-  uint32_t api_version = 0;
-  std::vector<std::string> extensions;
+  Adapter adapter;
   QueueFamily compute_family;
   QueueFamily data_graph_family;  // If `info.data_graph` says that there is one.
   double timestamp_period_ns = 0;
   DeviceInfo info;
-
-  [[nodiscard]] bool has(std::string_view extension) const;
 };
 
 // Those with Vulkan 1.1 and a compute queue, best first.
 Result<std::vector<PhysicalDevice>> find_physical_devices(const Instance& instance);
-
-// With one queue, all that `physical.info.caps` promises, and the data-graph features if asked.
-Result<VkDevice> create_device(const Instance& instance, const PhysicalDevice& physical,
-                               bool data_graph);
 
 }  // namespace tosac::runtime

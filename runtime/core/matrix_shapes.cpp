@@ -1,4 +1,4 @@
-#include "runtime/standalone/matrix_shapes.h"
+#include "runtime/core/matrix_shapes.h"
 
 #include <bit>
 
@@ -6,7 +6,7 @@ namespace tosac::runtime {
 namespace {
 
 // Whether the driver can pin the subgroup size, and its matrices are more than emulation.
-bool is_worth_using(const InstanceFunctions& vk, const PhysicalDevice& device) {
+bool is_worth_using(const Adapter& adapter) {
   VkPhysicalDeviceVulkan13Properties v13 = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
   VkPhysicalDeviceDriverProperties driver = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES,
@@ -14,7 +14,7 @@ bool is_worth_using(const InstanceFunctions& vk, const PhysicalDevice& device) {
   VkPhysicalDeviceCooperativeMatrixPropertiesKHR matrix = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_PROPERTIES_KHR, &driver};
   VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &matrix};
-  vk.vkGetPhysicalDeviceProperties2(device.handle, &all);
+  adapter.vk.vkGetPhysicalDeviceProperties2(adapter.handle, &all);
   if ((v13.requiredSubgroupSizeStages & matrix.cooperativeMatrixSupportedStages &
        VK_SHADER_STAGE_COMPUTE_BIT) == 0 ||
       v13.maxComputeWorkgroupSubgroups < 4) {
@@ -45,47 +45,25 @@ void keep_larger(const VkCooperativeMatrixPropertiesKHR& offer, VkComponentTypeK
 
 }  // namespace
 
-MatrixFeatures::MatrixFeatures(VkPhysicalDeviceFeatures2& head) {
-  chain(head, matrix);
-  chain(head, memory_model);
-  chain(head, types);
-  chain(head, subgroups);
-}
-
-void MatrixFeatures::enable_for(const plan::MatrixShapes& shapes) {
-  matrix.cooperativeMatrix = memory_model.vulkanMemoryModel = VK_TRUE;
-  subgroups.subgroupSizeControl = subgroups.computeFullSubgroups = VK_TRUE;
-  types.shaderInt8 = shapes.int8.m != 0;
-  types.shaderFloat16 = shapes.fp16.m != 0;
-}
-
-Result<plan::MatrixShapes> find_matrix_shapes(const InstanceFunctions& vk,
-                                              const PhysicalDevice& device) {
+Result<plan::MatrixShapes> find_matrix_shapes(const Adapter& adapter, const Features& features) {
+  const AdapterFunctions& vk = adapter.vk;
   plan::MatrixShapes shapes;
-  if (device.api_version < VK_API_VERSION_1_3 ||
-      !device.has(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME) ||
-      vk.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR == nullptr) {
-    return shapes;
-  }
-  VkPhysicalDeviceFeatures2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
-  MatrixFeatures features(all);
-  vk.vkGetPhysicalDeviceFeatures2(device.handle, &all);
-  if (!features.matrix.cooperativeMatrix || !features.memory_model.vulkanMemoryModel ||
-      !features.subgroups.subgroupSizeControl || !features.subgroups.computeFullSubgroups ||
-      !is_worth_using(vk, device)) {
+  if (!features.cooperative_matrix || !features.vulkan_memory_model ||
+      !features.subgroup_size_control || !features.compute_full_subgroups ||
+      vk.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR == nullptr || !is_worth_using(adapter)) {
     return shapes;
   }
   const auto offers = TRY(enumerate<VkCooperativeMatrixPropertiesKHR>(
       "list a device's matrix shapes",
       [&](uint32_t* count, auto items) {
-        return vk.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(device.handle, count, items);
+        return vk.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(adapter.handle, count, items);
       },
       {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR}));
   for (const VkCooperativeMatrixPropertiesKHR& offer : offers) {
-    if (features.types.shaderInt8) {
+    if (features.shader_int8) {
       keep_larger(offer, VK_COMPONENT_TYPE_SINT8_KHR, VK_COMPONENT_TYPE_SINT32_KHR, shapes.int8);
     }
-    if (features.types.shaderFloat16) {
+    if (features.shader_float16) {
       keep_larger(offer, VK_COMPONENT_TYPE_FLOAT16_KHR, VK_COMPONENT_TYPE_FLOAT32_KHR, shapes.fp16);
     }
   }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/result.h"
+#include "runtime/core/features.h"
+#include "runtime/plan/device_caps.h"
+
+namespace tosac::runtime {
+
+// What the planner may assume of a device that has these features enabled.
+Result<plan::DeviceCaps> device_caps(const Adapter& adapter, const Features& enabled);
+
+// Blank if the device does not say.
+VkPhysicalDeviceDriverProperties driver_properties(const Adapter& adapter);
+
+}  // namespace tosac::runtime
