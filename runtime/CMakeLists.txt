@@ -17,6 +17,4 @@ set_property(SOURCE standalone/instance.cpp PROPERTY COMPILE_DEFINITIONS
 
 if(TOSAC_BUILD_TESTS)
   add_subdirectory(testing)
-  target_compile_definitions(runtime_test PRIVATE TOSAC_TOOLCHAIN="${TOSAC_TOOLCHAIN}"
-                             TOSAC_BUNDLED_LAYERS="${TOSAC_BUNDLED_LAYERS}")
 endif()

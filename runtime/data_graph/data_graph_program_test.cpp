@@ -1,69 +1,27 @@
-#include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-
-#include <cstdlib>
-#include <filesystem>
 
 #include "converter/packaging.h"
 #include "runtime/package/package.h"
 #include "runtime/runner.h"
+#include "runtime/testing/arm_layers.h"
 #include "tosa/reference/interpreter.h"
 #include "tosa/testing/parser.h"
 
 namespace tosac::runtime {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view kAbs = "graph(%x: int32[3]) { %y = abs(%x)  return %y }";
 
-// The files of Arm's converter get these from validation 1.4.341 too.
-// It takes SPIR-V's signless integers for unsigned ones, and so objects to signed constants.
-constexpr std::string_view kSignedConstant = "VUID-RuntimeSpirv-pNext-09921";
-// It predates the formats for bf16 and fp8, which Arm's layer emulates without their extensions.
+// Validation 1.4.341 predates the formats for bf16 and fp8, which Arm's layer emulates without
+// their extensions.
 constexpr std::string_view kNewFloatTypes[] = {
     "VUID-VkTensorDescriptionARM-format-parameter", "VUID-VkTensorDescriptionARM-format-09735",
     "VUID-VkTensorViewCreateInfoARM-format-parameter", "VUID-VkShaderModuleCreateInfo-pCode-08740",
     "VUID-VkShaderModuleCreateInfo-pCode-08742"};
 
-// Where the Python package of Arm's emulation layer keeps it, or nothing.
-fs::path find_layers() {
-  std::error_code ignored;
-  for (const auto& python : fs::directory_iterator(TOSAC_TOOLCHAIN "/judges/lib", ignored)) {
-    const fs::path folder = python.path() / "site-packages/emulation_layer/deploy";
-    if (fs::exists(folder)) return folder;
-  }
-  return {};
-}
-
-// Sets a variable for its own lifetime.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const std::string& value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-  }
-  ScopedVariable(const ScopedVariable&) = delete;
-  ~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
-
-Result<Device> open_on_layers(const fs::path& layers, DataGraphUse use) {
-  // The manifests give bare names, which a library that is already loaded answers to.
-  for (const char* name : {"lib/libVkLayer_Graph.so", "lib/libVkLayer_Tensor.so"}) {
-    EXPECT_NE(dlopen((layers / name).c_str(), RTLD_NOW), nullptr) << name;
-  }
-  const ScopedVariable path(
-      "VK_ADD_LAYER_PATH",
-      TOSAC_BUNDLED_LAYERS ":" + (layers / "share/vulkan/explicit_layer.d").string());
-  // Validation comes first, so that it checks our calls and not the layers'.
-  const ScopedVariable order(
-      "VK_INSTANCE_LAYERS",
-      "VK_LAYER_KHRONOS_validation:VK_LAYER_ML_Graph_Emulation:VK_LAYER_ML_Tensor_Emulation");
+Result<Device> open_on_layers(DataGraphUse use) {
+  const ArmLayers layers;
   return Device::open({.data_graph = use, .validate = true, .poison = true});
 }
 
@@ -76,12 +34,8 @@ Package package_of(const vgf::Container& container) {
 class DataGraph : public ::testing::Test {
  protected:
   void SetUp() override {
-    layers_ = find_layers();
-    const char* ci = std::getenv("CI");
-    if (layers_.empty() && (ci == nullptr || ci != std::string_view("true"))) {
-      GTEST_SKIP() << "Arm's emulation layer is not installed";
-    }
-    Result<Device> opened = open_on_layers(layers_, DataGraphUse::Required);
+    if (ArmLayers::should_skip()) GTEST_SKIP() << "Arm's emulation layer is not installed";
+    Result<Device> opened = open_on_layers(DataGraphUse::Required);
     ASSERT_TRUE(opened) << opened.error().text();
     device_ = *opened;
   }
@@ -118,14 +72,13 @@ class DataGraph : public ::testing::Test {
                  {fmt::format("{}[3]{{1,1,0}}", type)});
   }
 
-  std::vector<std::string_view> allowed_ = {kSignedConstant};
-  fs::path layers_;
+  std::vector<std::string_view> allowed_ = {kSignedConstantMessage};
   std::optional<Device> device_;
 };
 
 TEST_F(DataGraph, AnEmulationIsUsedOnlyWhenRequired) {
   EXPECT_EQ(device_->info().data_graph, DataGraphSupport::Emulated);
-  const Device plain = open_on_layers(layers_, DataGraphUse::IfNative).value();
+  const Device plain = open_on_layers(DataGraphUse::IfNative).value();
   EXPECT_FALSE(plain.data_graph_enabled());
   EXPECT_EQ(Runner::data_graph(plain, package_of(container_of(kAbs))).error().code, Code::Usage);
 }
