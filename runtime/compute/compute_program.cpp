@@ -33,6 +33,10 @@ struct ComputeProgram final : KernelProgram {
   void finish_upload() override { constants.finish_upload(); }
   void record_empty_dispatch(VkCommandBuffer commands, size_t shader) const override;
   [[nodiscard]] Result<std::unique_ptr<Session>> create_session() const override;
+  [[nodiscard]] VkBufferUsageFlags port_usage() const override {
+    return VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+           (plan.buffer_addresses ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0);
+  }
   [[nodiscard]] VkPipelineStageFlags stages() const override { return kCompute; }
   [[nodiscard]] size_t dispatch_count() const override { return plan.dispatches.size(); }
 

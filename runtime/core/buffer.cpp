@@ -93,11 +93,8 @@ Result<Buffer> Buffer::create(const Context& context, int64_t size_bytes, Placem
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = static_cast<VkDeviceSize>(buffer.size_bytes_),
       .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-  if (placement == Placement::Device) {
-    info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
-    if (context.get_buffer_address != nullptr)
-      info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-  }
+  if (placement == Placement::Device) info.usage = kAnyUsage;
+  if (!context.caps.buffer_addresses) info.usage &= ~VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   buffer.buffer_ = TRY(
       context.make(context.vk.vkCreateBuffer, context.vk.vkDestroyBuffer, info, "create a buffer"));
 

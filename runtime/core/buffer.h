@@ -14,6 +14,12 @@ enum class Placement {
   Download,  // Mapped, for the host to read.
 };
 
+// Of a buffer on the device. One has an address only if the context has `caps.buffer_addresses`.
+inline constexpr VkBufferUsageFlags kAnyUsage =
+    VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+    VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+    VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+
 inline constexpr VkMemoryRequirements kAnyMemory = {0, 1, UINT32_MAX};
 // What memory must be like to serve as both.
 VkMemoryRequirements merge(const VkMemoryRequirements& a, const VkMemoryRequirements& b);

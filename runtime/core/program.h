@@ -52,6 +52,8 @@ class Program {
   [[nodiscard]] virtual VkMemoryRequirements output_needs(size_t /*index*/) const {
     return kAnyMemory;
   }
+  // What the buffer of any port may be used for.
+  [[nodiscard]] virtual VkBufferUsageFlags port_usage() const { return kAnyUsage; }
   [[nodiscard]] virtual VkPipelineStageFlags stages() const = 0;
   [[nodiscard]] virtual size_t dispatch_count() const = 0;
 };

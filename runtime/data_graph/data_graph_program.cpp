@@ -28,6 +28,9 @@ struct DataGraphProgram final : Program {
   [[nodiscard]] VkMemoryRequirements output_needs(size_t index) const override {
     return needs_of({Memory::Output, index});
   }
+  [[nodiscard]] VkBufferUsageFlags port_usage() const override {
+    return VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+  }
   [[nodiscard]] VkPipelineStageFlags stages() const override { return kAll; }
   [[nodiscard]] size_t dispatch_count() const override { return pipelines.size(); }
 

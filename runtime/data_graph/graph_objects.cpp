@@ -150,9 +150,10 @@ Result<GraphPipeline> create_graph_pipeline(const Context& context, const vgf::C
       .resourceInfoCount = static_cast<uint32_t>(interface.resources.size()),
       .pResourceInfos = interface.resources.data()};
   VkPipeline pipeline = VK_NULL_HANDLE;
-  TRY(check(context.arm.vkCreateDataGraphPipelinesARM(context.device, VK_NULL_HANDLE,
-                                                      VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
-            "create a data-graph pipeline"));
+  TRY(check(
+      context.arm.vkCreateDataGraphPipelinesARM(
+          context.device, VK_NULL_HANDLE, context.pipeline_cache, 1, &info, nullptr, &pipeline),
+      "create a data-graph pipeline"));
   result.pipeline = {context.device, pipeline, context.vk.vkDestroyPipeline};
   return result;
 }

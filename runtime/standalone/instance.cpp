@@ -35,7 +35,8 @@ PFN_vkGetInstanceProcAddr load_entry_point(const char* path, const char* name) {
 }
 
 Result<PFN_vkGetInstanceProcAddr> open_loader() {
-  for (const char* path : {"libvulkan.so.1", "libvulkan.so", kPrivateLoader, TOSAC_BUNDLED_LOADER}) {
+  for (const char* path :
+       {"libvulkan.so.1", "libvulkan.so", kPrivateLoader, TOSAC_BUNDLED_LOADER}) {
     const PFN_vkGetInstanceProcAddr find = load_entry_point(path, "vkGetInstanceProcAddr");
     // A loader for Vulkan 1.0 lacks this function.
     if (find != nullptr && find(nullptr, "vkEnumerateInstanceVersion") != nullptr) return find;
@@ -54,11 +55,12 @@ bool may_use_bundled_driver() {
          std::ranges::none_of(kChoices, [](const char* name) { return std::getenv(name); });
 }
 
-Result<std::unique_ptr<Instance>> Instance::create(Drivers drivers, bool validate) {
+Result<std::unique_ptr<Instance>> Instance::create(Drivers drivers, bool validate,
+                                                   uint32_t api_version) {
   const PFN_vkGetInstanceProcAddr find = TRY(open_loader());
   const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                          .pEngineName = "tosac",
-                                         .apiVersion = kApiVersion};
+                                         .apiVersion = api_version};
   VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                .pApplicationInfo = &application};
   std::vector<const char*> extensions;

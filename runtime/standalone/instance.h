@@ -34,7 +34,8 @@ class Instance {
   static constexpr uint32_t kApiVersion = VK_API_VERSION_1_3;
 
   // Null if the loader finds no driver.
-  static Result<std::unique_ptr<Instance>> create(Drivers drivers, bool validate);
+  static Result<std::unique_ptr<Instance>> create(Drivers drivers, bool validate,
+                                                  uint32_t api_version = kApiVersion);
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
   ~Instance();

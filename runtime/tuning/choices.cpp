@@ -8,14 +8,18 @@ namespace tosac::runtime {
 namespace {
 
 // A later release may have better defaults than these choices were measured against.
-std::string key_of(const Device& device) {
-  return fmt::format("choices\n{}\n{}", TOSAC_VERSION, device.driver_identity());
+std::string key_of(std::string_view driver_identity) {
+  return fmt::format("choices\n{}\n{}", TOSAC_VERSION, driver_identity);
 }
 
 }  // namespace
 
 plan::Choices load_choices(const Device& device) {
-  const SharedBytes stored = device.cache().get(key_of(device)).value_or(SharedBytes());
+  return load_choices(device.cache(), device.driver_identity());
+}
+
+plan::Choices load_choices(const DiskCache& cache, std::string_view driver_identity) {
+  const SharedBytes stored = cache.get(key_of(driver_identity)).value_or(SharedBytes());
   plan::Choices choices;
   for (const auto range : std::views::split(text_of(stored.view()), '\n')) {
     const std::string_view line(range);
@@ -28,7 +32,7 @@ plan::Choices load_choices(const Device& device) {
 bool store_choices(const Device& device, const plan::Choices& choices) {
   std::string text;
   for (const auto& [layer, schedule] : choices) text += fmt::format("{}\t{}\n", layer, schedule);
-  return device.cache().put(key_of(device), bytes_of(text));
+  return device.cache().put(key_of(device.driver_identity()), bytes_of(text));
 }
 
 }  // namespace tosac::runtime

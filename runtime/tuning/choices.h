@@ -7,6 +7,7 @@
 namespace tosac::runtime {
 
 plan::Choices load_choices(const Device& device);
+plan::Choices load_choices(const DiskCache& cache, std::string_view driver_identity);
 // Returns whether they were stored.
 bool store_choices(const Device& device, const plan::Choices& choices);
 
