@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
-#include <set>
 #include <unordered_map>
 
 #include "base/text.h"
+#include "tosa/bodies.h"
 #include "tosa/flatbuffer/fields.h"
 #include "tosa/flatbuffer/version.h"
 #include "tosa/inference.h"
@@ -88,32 +87,6 @@ Result<std::vector<size_t>> dependency_order(const std::vector<Operator>& operat
     }
   }
   return order;
-}
-
-struct Body {
-  Graph graph;
-  std::map<ValueId, ValueId> captured;  // From a value of the block around it, to its own.
-};
-
-// In the graph a region sees only its own values. So what either body takes from the block around
-// it becomes one more input of both, which a loop carries unchanged.
-void add_bodies(Graph& graph, Node& node, std::vector<Body> bodies) {
-  std::set<ValueId> captured;
-  for (const Body& body : bodies) captured.insert_range(std::views::keys(body.captured));
-  for (const ValueId outer : captured) {
-    const Value value = graph.value(outer);
-    node.operands.push_back(outer);
-    for (Body& body : bodies) {
-      ValueId& inner = body.captured[outer];
-      if (!inner.valid()) inner = body.graph.add_value(value.type, value.name);
-      body.graph.inputs.push_back({value.name, inner});
-    }
-    if (node.op == Op::WhileLoop) {
-      bodies[1].graph.outputs.push_back(bodies[1].graph.inputs.back());
-      node.results.push_back(graph.add_value(value.type));
-    }
-  }
-  for (Body& body : bodies) node.regions.push_back(std::move(body.graph));
 }
 
 class BlockReader {

@@ -59,6 +59,21 @@ SharedBytes unpack_int48(Bytes stored) {
 
 }  // namespace
 
+std::span<const std::string_view> enumerator_names(Kind kind) {
+  static constexpr std::string_view kNanModes[] = {"PROPAGATE", "IGNORE"};
+  static constexpr std::string_view kResizeModes[] = {"NEAREST", "BILINEAR"};
+  static constexpr std::string_view kRoundingModes[] = {"SINGLE_ROUND", "INEXACT_ROUND",
+                                                        "DOUBLE_ROUND"};
+  if (kind == Kind::NanMode) return kNanModes;
+  if (kind == Kind::ResizeMode) return kResizeModes;
+  CHECK(kind == Kind::RoundingMode);
+  return kRoundingModes;
+}
+
+std::span<const std::string_view> later_op_names() { return kLaterOps; }
+
+std::span<const std::string_view> later_type_names() { return kLaterTypes; }
+
 uint32_t dtype_number(DType type) {
   return std::ranges::find(kTypesFromOne, type) - std::begin(kTypesFromOne) + 1;
 }

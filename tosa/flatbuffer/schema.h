@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -37,6 +38,8 @@ enum class TensorField {
   ScaleType,
   ScaleData,
   BlockShape,
+  ScaleOffset,
+  ScaleSize,
 };
 
 // Where a table's vtable holds a field, given as one of the enums above or as a position.
@@ -46,6 +49,12 @@ struct Field {
       : offset(static_cast<uint16_t>(4 + 2 * static_cast<int>(position))) {}
   uint16_t offset;
 };
+
+// The specification's names for a NanMode, ResizeMode or RoundingMode, from value 1 up.
+std::span<const std::string_view> enumerator_names(Kind kind);
+// What the 1.1 draft adds, in the order of its numbers.
+std::span<const std::string_view> later_op_names();
+std::span<const std::string_view> later_type_names();
 
 uint32_t dtype_number(DType type);
 // These two refuse what came after TOSA 1.0 by its name.
