@@ -4,10 +4,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "converter/formats.h"
+#include "converter/mlir/reader.h"
 #include "runtime/package/package.h"
+#include "tosa/flatbuffer/json.h"
 #include "tosa/flatbuffer/reader.h"
 #include "tosa/verifier.h"
-#include "vgf/container.h"
 
 namespace tosac {
 namespace {
@@ -23,26 +25,38 @@ struct Signature {
   std::string_view remedy;
 };
 
-constexpr std::string_view kFromMlir =
-    "Arm's `model-converter -i IN -o OUT.tosa --tosa-flatbuffer` makes one from MLIR";
+constexpr std::string_view kFromLiteRt =
+    "with tosa-converter-for-tflite from PyPI, run: "
+    "tosa-converter-for-tflite model.tflite --text -o model.mlir";
+constexpr std::string_view kFromBytecode =
+    "give tosa-converter-for-tflite its --text flag, or with tosa-tools from PyPI, run: "
+    "tosa-opt model.mlirbc -o model.mlir";
+constexpr std::string_view kFromOnnx =
+    "with torch-mlir[onnx] from PyPI, run: torch-mlir-import-onnx model.onnx | torch-mlir-opt "
+    "--torch-onnx-to-torch-backend-pipeline --torch-backend-to-tosa-backend-pipeline -o model.mlir";
+constexpr std::string_view kFromExportedProgram =
+    "with torch and torch-mlir from PyPI, run: python -c \"import torch, torch_mlir.fx as fx; "
+    "print(fx.export_and_import(torch.export.load('model.pt2'), output_type='tosa'))\" > "
+    "model.mlir";
 constexpr std::string_view kFromPyTorch = "export the model to TOSA with ExecuTorch's Arm back end";
 
 constexpr Signature kSignatures[] = {
     {0, "version https://git-lfs", Code::Malformed, "a Git LFS pointer",
      "run `git lfs pull` to fetch the file that it stands for"},
-    {0, "ML\xefR", Code::Unsupported, "MLIR bytecode", kFromMlir},
-    {4, "TFL3", Code::Malformed, "a TensorFlow Lite model",
-     "convert it to TOSA with tosa-converter-for-tflite"},
+    {0, "ML\xefR", Code::Unsupported, "MLIR bytecode", kFromBytecode},
+    {4, "TFL3", Code::Malformed, "a LiteRT (TensorFlow Lite) model", kFromLiteRt},
     {4, "ET1", Code::Unsupported, "an ExecuTorch program (.pte)",
      "give the .tosa or .vgf file that was written on the way to it"},
     {0, "\x93NUMPY", Code::Malformed, "a NumPy array"},
     {0, "\x03\x02\x23\x07", Code::Malformed, "a bare SPIR-V module",
      "give the VGF, which holds the weights too"},
-    {0, "PK\x03\x04", Code::Malformed, "a zip archive, such as .pt, .pt2 or .npz", kFromPyTorch},
+    {0, "PK\x03\x04", Code::Malformed, "a zip archive, such as .pt or .npz", kFromPyTorch},
     {8, "{\"", Code::Malformed, "a safetensors file", kFromPyTorch},
     {0, "GGUF", Code::Malformed, "a GGUF model"},
     {0, "\x89HDF", Code::Malformed, "an HDF5 file"},
     {0, "\x1f\x8b", Code::Malformed, "compressed with gzip"},
+    {0, "\xff\xfe", Code::Malformed, "UTF-16 text", "save it as UTF-8"},
+    {0, "\xfe\xff", Code::Malformed, "UTF-16 text", "save it as UTF-8"},
     {0, "\x89PNG", Code::Malformed, "a PNG picture"},
     {0, "\xff\xd8\xff", Code::Malformed, "a JPEG picture"},
     {0, "\177ELF", Code::Malformed, "a program"},
@@ -53,24 +67,28 @@ std::optional<Signature> recognise_text(std::string_view text) {
   if (text.contains('\0')) return std::nullopt;
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  if (text.starts_with('{') && text.contains("regions")) {
-    return Signature{.code = Code::Unsupported,
-                     .what = "TOSA as JSON",
-                     .remedy = "`flatc --binary tosa.fbs FILE` makes the flatbuffer"};
-  }
   if (text.starts_with('{')) return Signature{.code = Code::Malformed, .what = "JSON"};
   if (text.starts_with('<')) {
     return Signature{.code = Code::Malformed,
                      .what = "HTML or XML",
                      .remedy = "a download may have saved the page instead of the file"};
   }
-  if (text.contains("func.func") || text.contains("tensor<")) {
-    return Signature{.code = Code::Unsupported, .what = "MLIR text", .remedy = kFromMlir};
-  }
   return std::nullopt;
 }
 
+// A zip archive ends with the names of its files, and torch.export.save() adds this one last.
+bool is_exported_program(std::string_view file) {
+  return file.starts_with("PK\x03\x04") &&
+         file.substr(file.size() - std::min<size_t>(file.size(), 1 << 16))
+             .contains("/archive_format");
+}
+
 std::optional<Signature> recognise(std::string_view text) {
+  if (is_exported_program(text)) {
+    return Signature{.code = Code::Malformed,
+                     .what = "a zip archive from torch.export (.pt2)",
+                     .remedy = kFromExportedProgram};
+  }
   for (const Signature& signature : kSignatures) {
     if (text.substr(std::min(signature.offset, text.size())).starts_with(signature.magic)) {
       return signature;
@@ -79,7 +97,8 @@ std::optional<Signature> recognise(std::string_view text) {
   // ONNX has no magic number. It starts with a small ir_version, then a producer name or the graph.
   if (text.size() > 2 && text[0] == 8 && text[1] > 2 && text[1] < 20 &&
       "\x12\x3a"sv.contains(text[2])) {
-    return Signature{.code = Code::Malformed, .what = "probably an ONNX model"};
+    return Signature{
+        .code = Code::Malformed, .what = "probably an ONNX model", .remedy = kFromOnnx};
   }
   return recognise_text(text);
 }
@@ -89,10 +108,13 @@ Failure not_a_model(Bytes file) {
   const auto signature = recognise(text_of(file));
   if (!signature) {
     return malformed(
-        "this is neither a TOSA flatbuffer nor a VGF: it has neither one's identifier");
+        "this is neither a TOSA flatbuffer nor a VGF: it has neither one's identifier, and it is "
+        "not MLIR text or TOSA as JSON");
   }
-  Failure failure = fail(signature->code, "this is {}, but tosac reads TOSA flatbuffers and VGF",
-                         signature->what);
+  Failure failure =
+      fail(signature->code,
+           "this is {}, but tosac reads VGF, and TOSA as a flatbuffer, JSON or MLIR text",
+           signature->what);
   if (!signature->remedy.empty()) failure.error().notes.emplace_back(signature->remedy);
   return failure;
 }
@@ -128,14 +150,18 @@ void warn_of_undefined_constants(Model& model) {
 }  // namespace
 
 Result<Model> load_model(const SharedBytes& bytes) {
+  const std::optional<Format> format = format_of_contents(bytes.view());
+  if (!format) return not_a_model(bytes.view());
+  const std::string_view text = text_of(bytes.view());
   Model model;
-  if (vgf::is_vgf(bytes.view())) {
-    model.graph = TRY(read_package(bytes)).graph;
-    model.vgf = bytes;
-  } else if (is_tosa_flatbuffer(bytes.view())) {
-    model.graph = TRY(read_tosa(bytes, model.warnings));
-  } else {
-    return not_a_model(bytes.view());
+  switch (*format) {
+    case Format::Tosa: model.graph = TRY(read_tosa(bytes, model.warnings)); break;
+    case Format::Json: model.graph = TRY(read_tosa_json(text, model.warnings)); break;
+    case Format::Mlir: model.graph = TRY(read_mlir(text, model.warnings)); break;
+    case Format::Vgf:
+      model.graph = TRY(read_package(bytes)).graph;
+      model.vgf = bytes;
+      break;
   }
   warn_of_undefined_constants(model);
   // A file may leave dimensions unknown that follow from its inputs.

@@ -18,8 +18,8 @@ struct Model {
   std::vector<std::string> warnings;
 };
 
-// Reads a TOSA flatbuffer or a VGF, recognised by content. For other files the error says what
-// they are.
+// Reads TOSA as a flatbuffer, JSON or MLIR text, or a VGF, recognised by content. For other files
+// the error says what they are.
 Result<Model> load_model(const SharedBytes& bytes);
 Result<Model> load_model(const std::string& path);
 

@@ -22,6 +22,7 @@ Exit codes:
 
 constexpr const char* kConvertExamples = R"(Examples:
   tosac convert model.tosa -o model.vgf
+  tosac convert model.mlir -o model.tosa
   tosac convert upscaler.tosa -o 540p.vgf --input-shape 1x540x960x3
   tosac convert model.tosa -o model.vgf --print-after all)";
 
@@ -72,7 +73,9 @@ CLI::Option* add_text(CLI::App& command, const char* name, std::string& value,
 }
 
 void add_model_options(CLI::App& command, Arguments& arguments) {
-  add_text(command, "MODEL", arguments.model, " ", "A TOSA flatbuffer or a VGF")->required();
+  add_text(command, "MODEL", arguments.model, " ",
+           "TOSA as a flatbuffer, JSON or MLIR text, or a VGF")
+      ->required();
   add_list(command, "--input-shape", arguments.input_shapes, "[NAME=]SHAPE",
            "Fix unknown dimensions, or resize a fully convolutional model: 1x540x960x3");
   std::vector<std::string> passes = {"all"};
@@ -134,6 +137,19 @@ void add_target(CLI::App& command, Arguments& arguments) {
   add_text(command, "--target", arguments.target, "TARGET", "vulkan (the default)");
 }
 
+void add_format(CLI::App& command, Arguments& arguments) {
+  const auto choose = [&arguments](const std::string& name) {
+    arguments.format =
+        static_cast<Format>(std::ranges::find(kFormatNames, name) - std::begin(kFormatNames));
+  };
+  command
+      .add_option_function<std::string>(
+          "--format", choose, "vgf, tosa, json or mlir; by default FILE's extension, or else vgf")
+      ->option_text("FORMAT")
+      ->check(CLI::IsMember(
+          std::vector<std::string>(std::begin(kFormatNames), std::end(kFormatNames))));
+}
+
 void add_seed(CLI::App& command, Arguments& arguments) {
   command.add_option("--seed", arguments.seed, "Of the random data used without --input (0)")
       ->option_text("N")
@@ -154,8 +170,10 @@ void add_commands(CLI::App& app, Arguments& arguments) {
     return command;
   };
 
-  CLI::App& convert = *add(Command::Convert, "convert", "Convert a model to VGF", kConvertExamples);
+  CLI::App& convert = *add(Command::Convert, "convert",
+                           "Convert a model to VGF, or to TOSA in any form", kConvertExamples);
   add_text(convert, "-o,--output", arguments.output, "FILE", "The file to write")->required();
+  add_format(convert, arguments);
   add_target(convert, arguments);
   add_model_options(convert, arguments);
 

@@ -7,6 +7,7 @@
 
 #include "analysis/execution.h"
 #include "base/result.h"
+#include "converter/formats.h"
 
 namespace tosac::cli {
 
@@ -18,6 +19,7 @@ struct Arguments {
   std::string artifact;
   std::string target = "vulkan";
   std::string output;
+  std::optional<Format> format;
   std::string output_dir;
   std::string reproducer_dir;
   std::vector<std::string> inputs;

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
-#include "converter/convert.h"
+#include "converter/formats.h"
 #include "tosa/flatbuffer/writer.h"
 
 namespace tosac::cli {
@@ -116,16 +116,17 @@ Result<Profile> profile_kernels(const runtime::Device& device, runtime::Runner& 
 Result<ConvertReport> convert_command(const Arguments& arguments) {
   TRY(check_target(arguments.target));
   Graph graph = TRY(open_resized_model(arguments)).graph;
+  const Format format = arguments.format.value_or(format_of_path(arguments.output));
   // Variables become ports here, and the report lists them.
-  TRY(within(arguments.model, legalise(graph, arguments.engine.passes)));
+  if (format == Format::Vgf) TRY(within(arguments.model, legalise(graph, arguments.engine.passes)));
   ConvertReport report{.path = arguments.output,
                        .inputs = describe(graph, graph.inputs),
                        .outputs = describe(graph, graph.outputs)};
-  Pieces vgf = TRY(
-      within(arguments.model, convert_to_vgf_pieces(std::move(graph), {arguments.engine.passes})));
-  report.size_bytes = total_size(vgf);
+  Pieces contents = TRY(
+      within(arguments.model, write_model(std::move(graph), format, {arguments.engine.passes})));
+  report.size_bytes = total_size(contents);
   Outputs files({arguments.model});
-  TRY(files.add(arguments.output, std::move(vgf)));
+  TRY(files.add(arguments.output, std::move(contents)));
   TRY(files.write());
   return report;
 }

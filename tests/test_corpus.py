@@ -21,8 +21,7 @@ REFUSED = {
     "legacy_0.21_*.tosa": (3, "identifier"),
     "draft_1.1.0_jan2025_*.tosa": (4, "1.1"),
     "container_*.vgf": (3, "SPIR-V"),
-    "*.json": (4, "TOSA as JSON"),
-    "*.mlir": (4, "MLIR text"),
+    "*_pre1.0.mlir": (4, "dialect from before 1.0"),
     "*.pte": (4, "ExecuTorch"),
     "*.png": (3, "PNG"),
 }
@@ -47,7 +46,7 @@ def test_refused_for_the_right_reason(name, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", files("tosa/*", refused=False))
+@pytest.mark.parametrize("name", files("tosa/*.tosa", refused=False))
 def test_tosa_equals_arms_reference_model(name, tmp_path):
     model, vgf = corpus(name), tmp_path / "ours.vgf"
     ports = report("convert", model, "-o", vgf)["inputs"]
