@@ -105,12 +105,11 @@ def add_library(env: Path, library: Path, folder: Path) -> Path:
 
 
 def licence_texts(env: Path, package: dict[str, Any]) -> dict[str, Path]:
-    """conda keeps most of them in its cache, outside the environment."""
-    folder = Path(package["link"]["source"]) / "info/licenses"
+    folder = env.parent / "licences" / package["name"]
     texts = {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
     texts |= {Path(f).name: env / f for f in package["files"] if f.startswith("share/licenses/")}
     if not texts:
-        sys.exit(f"bundle: {folder} is gone from conda's cache; remove {env} and build again")
+        sys.exit(f"bundle: there is no licence in {folder}; remove {env} and run ./dev build")
     return texts
 
 

@@ -127,6 +127,8 @@ venv_part() {
 set_up_compiler() {
   locate_toolchain
   conda_part env "the compiler, libraries and lavapipe" conda-packages.txt
+  install_part licences "the libraries' licences" "$(stat -c %Y "$toolchain/env/.stamp")" \
+    "$toolchain/env/bin/python" -I "$root/tools/keep_licences.py" "$toolchain/env"
   install_part volk Volk volk install_volk
   venv_part packager "the packaging tools" packaging-requirements.txt
   PATH=$toolchain/env/bin:$PATH
