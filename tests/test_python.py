@@ -5,6 +5,7 @@ import gc
 import importlib
 import os
 import pickle
+import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from tests.harness import (
     BIN,
     CASES,
     ROOT,
+    TIMEOUT_S,
     UPSCALERS,
     arm_reference,
     assert_identical,
@@ -70,8 +72,10 @@ def test_convert_gives_the_commands_bytes_from_every_source(tmp_path):
     data = UPSCALER.read_bytes()
     for source in (UPSCALER, str(UPSCALER), data, memoryview(data), tosac.load(bytearray(data))):
         assert tosac.convert(source) == expected
-    tosac.convert(UPSCALER, tmp_path / "python.vgf")
-    assert (tmp_path / "python.vgf").read_bytes() == expected
+    private = tmp_path / "python.vgf"
+    private.touch(0o600)
+    tosac.convert(UPSCALER, private)
+    assert (private.read_bytes(), private.stat().st_mode & 0o777) == (expected, 0o600)
 
 
 def test_a_failed_conversion_leaves_files_alone(tmp_path):
@@ -83,6 +87,8 @@ def test_a_failed_conversion_leaves_files_alone(tmp_path):
         tosac.convert(b"not a model", model)
     with pytest.raises(FileNotFoundError, match="absent/model.vgf"):
         tosac.convert(model, tmp_path / "absent/model.vgf")
+    with pytest.raises(NotADirectoryError, match="model.tosa/model.vgf"):
+        tosac.convert(model, model / "model.vgf")
     assert list(tmp_path.iterdir()) == [model]
     assert model.read_bytes() == UPSCALER.read_bytes()
 
@@ -218,6 +224,11 @@ def test_errors(error, words, action):
     assert isinstance(pickle.loads(pickle.dumps(raised.value)), tosac.Error)
 
 
+def test_a_model_is_not_made_from_a_path():
+    with pytest.raises(TypeError, match="tosac.load"):
+        tosac.Model(str(UPSCALER))
+
+
 def test_undefined_results(tmp_path):
     model = one_operator_model(tmp_path / "m.tosa", "ADD", "INT32", [1], inputs=("a", "b"))
     with pytest.raises(tosac.UndefinedError, match="ADD"):
@@ -281,3 +292,30 @@ def test_objects_are_freed_and_need_no_other():
     assert_identical(outputs, on_reference(twin, PICTURE))
     del twin
     assert [handle() for handle in handles] == [None, None]
+
+
+FORK = """
+import os, sys, numpy as np, tosac
+model, x = tosac.load(sys.argv[1]), np.float32([1, -2])
+runner = tosac.Runner(model)
+runner.run(x)
+if os.fork() == 0:
+    try:
+        runner.run(x)
+    except tosac.UsageError as error:
+        print(error)
+    runner.close()
+    del runner
+    print(tosac.run(model, x, backend="reference")[0], flush=True)
+    os._exit(0)
+os.wait()
+print(runner.run(x)[0])
+"""
+
+
+def test_a_forked_child_keeps_models_but_not_runners(tmp_path):
+    model = one_operator_model(tmp_path / "model.tosa", "ABS", "FP32", [2])
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    command = [sys.executable, "-c", FORK, model]
+    error, *outputs = subprocess.check_output(command, env=env, timeout=TIMEOUT_S).splitlines()
+    assert b"does not survive a fork" in error and outputs == [b"[1. 2.]"] * 2

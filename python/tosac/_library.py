@@ -2,10 +2,11 @@
 
 import ctypes
 import os
+import sys
 import weakref
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from tosac._errors import BY_STATUS, InternalError, UsageError
 
@@ -13,7 +14,7 @@ from tosac._errors import BY_STATUS, InternalError, UsageError
 class Sized(ctypes.Structure):
     """A structure that starts with its own size."""
 
-    _fields_ = [("struct_size", c_size_t)]
+    _fields_: ClassVar[list[Any]] = [("struct_size", c_size_t)]
 
     def __init__(self, **members: Any) -> None:
         super().__init__(struct_size=ctypes.sizeof(self), **members)
@@ -102,9 +103,11 @@ def _library_path() -> str:
     if chosen := os.environ.get("TOSAC_LIBRARY"):
         return chosen
     # The wheel's libraries are under the prefix, where its commands find them whatever Python's
-    # version. We are in PREFIX/lib/python3.N/site-packages, or in PREFIX after pip's --target.
+    # version. We are in PREFIX/lib/python3.N/site-packages, in PREFIX after pip's --target, or in
+    # the checkout after its --editable.
     site = Path(__file__).absolute().parents[1]
-    for prefix in (site, site.parent.parent.parent):
+    own = site.parent.parent.parent if site.name.endswith("-packages") else site
+    for prefix in (site, own, Path(sys.prefix)):
         path = prefix / "libexec/tosac/libtosac.so"
         if path.is_file():
             return str(path)
@@ -150,6 +153,12 @@ def call(name: str, *arguments: Any) -> None:
         raise BY_STATUS.get(status, InternalError)(text(_LIBRARY.tosac_last_error()))
 
 
+def _destroy(kind: str, pointer: c_void_p, process: int) -> None:
+    # After a fork, the driver would wait for threads that only the parent has.
+    if kind != "runner" or os.getpid() == process:
+        getattr(_LIBRARY, f"tosac_{kind}_destroy")(pointer)
+
+
 class Handle:
     """Owns what a function returns in its last parameter. A call keeps its arguments alive."""
 
@@ -157,8 +166,7 @@ class Handle:
         pointer = c_void_p()
         call(function, *arguments, ctypes.byref(pointer))
         self._as_parameter_ = pointer
-        destroy = getattr(_LIBRARY, f"tosac_{kind}_destroy")
-        self.destroy = weakref.finalize(self, destroy, pointer)
+        self.destroy = weakref.finalize(self, _destroy, kind, pointer, os.getpid())
         # A daemon thread may still be using the object when the interpreter exits.
         self.destroy.atexit = False  # type: ignore[misc]
 

@@ -1,8 +1,10 @@
 """Loading, resizing and converting."""
 
+import contextlib
 import ctypes
 import operator
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -20,6 +22,9 @@ class Model:
     """An immutable, verified model, which threads may share. load() makes one."""
 
     def __init__(self, handle: Handle) -> None:
+        # ctypes would take a path or a number for a pointer.
+        if not isinstance(handle, Handle):
+            raise TypeError("a Model is made by tosac.load()")
         self._handle = handle
         inputs, outputs = ctypes.c_size_t(), ctypes.c_size_t()
         call("model_port_counts", handle, inputs, outputs)
@@ -97,11 +102,14 @@ def _write_whole(path: Path, data: bytes) -> None:
     partial = path.with_name(f".tosac-{os.urandom(8).hex()}")
     try:
         partial.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def convert(model: Source, output: FilePath | None = None) -> bytes:

@@ -59,6 +59,7 @@ class Runner:
         self._options = runner_options(backend, device, cache)
         self._model = self._sized = load(model)
         self._lock = threading.Lock()
+        self._process = os.getpid()
         self._handle: Handle | None = None
         self._closed = False
         self._backend: Backend | None = None
@@ -88,6 +89,8 @@ class Runner:
 
     def run(self, inputs: Inputs = ()) -> list[Array]:
         """Takes one array, a sequence or a mapping by name. Returns new arrays, in order."""
+        if os.getpid() != self._process:
+            raise UsageError("a runner does not survive a fork: make one in each process")
         arrays = input_arrays(self._model.inputs, inputs)
         with self._lock:
             handle = self._compiled_for([array.shape for array in arrays])
@@ -99,6 +102,8 @@ class Runner:
 
     def close(self) -> None:
         """Frees the device now, rather than when the runner is collected."""
+        if os.getpid() != self._process:
+            return
         with self._lock:
             self._closed = True
             self._release()
