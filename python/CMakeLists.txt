@@ -16,7 +16,8 @@ else()
   # pip's variables would hide the packages of the toolchain's own Python, and those of
   # scikit-build-core are meant for this project. pip's checkout is temporary, so a toolchain that
   # it lacks goes to the user's cache.
-  set(foreign PYTHONPATH PYTHONNOUSERSITE PIP_BUILD_TRACKER PIP_CONSTRAINT CMAKE_GENERATOR)
+  set(foreign PYTHONPATH PYTHONNOUSERSITE PIP_BUILD_TRACKER PIP_CONSTRAINT PIP_PREFIX PIP_TARGET
+              PIP_USER CMAKE_GENERATOR)
   list(TRANSFORM foreign PREPEND --unset=)
   add_custom_target(native ALL USES_TERMINAL VERBATIM
                     COMMAND ${CMAKE_COMMAND} -E env ${foreign} TOSAC_CACHE_TOOLCHAIN=1

@@ -26,6 +26,8 @@ def check_environment(user, venv):
 
 def check(folder, python):
     user = User(folder / "user")
+    # pip's clone is then as deep as ours, so that a compiler cache can serve the second build.
+    user.env["TMPDIR"] = str(folder)
     clone, prefix = folder / "clone", folder / "prefix"
     user.shell("git", "clone", "--quiet", ROOT, clone)
 
