@@ -46,6 +46,22 @@ static tosac_model* through_vgf(const tosac_model* model) {
   return result;
 }
 
+static tosac_model* through(tosac_format format, const char* start, const tosac_model* model) {
+  tosac_blob* file = NULL;
+  const void* data = NULL;
+  size_t size = 0;
+  const char* warning = "";
+  tosac_model* result = NULL;
+  OK(tosac_model_convert(model, format, &file));
+  OK(tosac_blob_bytes(file, &data, &size));
+  EXPECT(memcmp(data, start, strlen(start)) == 0);
+  OK(tosac_model_load_memory(data, size, &result));
+  OK(tosac_model_warning(result, 0, &warning));
+  EXPECT(warning == NULL);
+  tosac_blob_destroy(file);
+  return result;
+}
+
 /* Destroys the model, to show that the runner does not need it. */
 static void run(tosac_model* model, tosac_backend backend, const char* cache_dir, void* result) {
   const tosac_runner_options options = {sizeof options, backend, NULL, cache_dir};
@@ -87,6 +103,17 @@ static void kernels_match_the_reference(const tosac_model* model, const char* ca
   run(sized, TOSAC_BACKEND_REFERENCE, NULL, expected);
   EXPECT(empty_the_cache(cache_dir) > 0);
   EXPECT(memcmp(actual, expected, kOutputBytes) == 0);
+}
+
+static void text_holds_the_model(const tosac_model* model) {
+  unsigned char expected[kOutputBytes];
+  unsigned char actual[kOutputBytes];
+  tosac_model* sized = resized(model);
+  tosac_model* json = through(TOSAC_FORMAT_JSON, "{", sized);
+  run(through(TOSAC_FORMAT_MLIR, "module", json), TOSAC_BACKEND_REFERENCE, NULL, actual);
+  run(sized, TOSAC_BACKEND_REFERENCE, NULL, expected);
+  EXPECT(memcmp(actual, expected, kOutputBytes) == 0);
+  tosac_model_destroy(json);
 }
 
 static void ports_follow_the_input_shape(const tosac_model* model) {
@@ -210,6 +237,8 @@ static void null_is_an_error(const tosac_model* model) {
   FAILS(tosac_model_output(model, 0, NULL), USAGE, "port is null");
   FAILS(tosac_model_with_input_shapes(model, NULL, 1, &result), USAGE, "shapes is null");
   FAILS(tosac_model_to_vgf(NULL, &blob), USAGE, "model is null");
+  FAILS(tosac_model_convert(model, 99, &blob), USAGE, "no format 99");
+  FAILS(tosac_model_warning(model, 0, NULL), USAGE, "text is null");
   FAILS(tosac_blob_bytes(NULL, &data, &size), USAGE, "blob is null");
   FAILS(tosac_runner_create(NULL, NULL, &runner), USAGE, "model is null");
   FAILS(tosac_runner_run(NULL, NULL, 0, NULL, 0), USAGE, "runner is null");
@@ -224,6 +253,7 @@ int main(int argc, char** argv) {
   EXPECT(strchr(tosac_version(), '.') != NULL && tosac_last_error()[0] == '\0');
   OK(tosac_model_load_file(argv[1], &model));
   ports_follow_the_input_shape(model);
+  text_holds_the_model(model);
   bad_models_and_shapes_are_refused(model);
   structures_may_grow(model);
   bad_runs_are_refused(model);

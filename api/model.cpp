@@ -4,7 +4,7 @@
 
 #include "api/boundary.h"
 #include "base/text.h"
-#include "converter/convert.h"
+#include "converter/formats.h"
 
 using namespace tosac;
 using namespace tosac::api;
@@ -14,6 +14,9 @@ struct tosac_blob {
 };
 
 namespace {
+
+// By tosac_format.
+constexpr Format kFormats[] = {Format::Vgf, Format::Tosa, Format::Json, Format::Mlir};
 
 Result<tosac_dtype> public_dtype(DType type, bool is_unsigned) {
   switch (type) {
@@ -66,14 +69,18 @@ Result<Shape> read_shape(const tosac_shape& given, const Graph& graph, const Por
   return shape;
 }
 
+tosac_model* new_model(Model loaded) {
+  for (std::string& warning : loaded.warnings) warning = printable(warning);
+  return new tosac_model{std::move(loaded)};
+}
+
 }  // namespace
 
 tosac_status tosac_model_load_file(const char* path, tosac_model** model) {
   return guarded([&]() -> Result<> {
     TRY(clear(model, "model"));
     TRY(require(path, "path"));
-    Model loaded = TRY(load_model(std::string(path)));
-    *model = new tosac_model{std::move(loaded)};
+    *model = new_model(TRY(load_model(std::string(path))));
     return {};
   });
 }
@@ -83,13 +90,21 @@ tosac_status tosac_model_load_memory(const void* data, size_t size_bytes, tosac_
     TRY(clear(model, "model"));
     TRY(require(data, "data"));
     const Bytes bytes(static_cast<const uint8_t*>(data), size_bytes);
-    Model loaded = TRY(load_model(SharedBytes::copy_of(bytes)));
-    *model = new tosac_model{std::move(loaded)};
+    *model = new_model(TRY(load_model(SharedBytes::copy_of(bytes))));
     return {};
   });
 }
 
 void tosac_model_destroy(tosac_model* model) { delete model; }
+
+tosac_status tosac_model_warning(const tosac_model* model, size_t index, const char** text) {
+  return guarded([&]() -> Result<> {
+    TRY(clear(text, "text"));
+    TRY(require(model, "model"));
+    if (index < model->model.warnings.size()) *text = model->model.warnings[index].c_str();
+    return {};
+  });
+}
 
 tosac_status tosac_model_port_counts(const tosac_model* model, size_t* inputs, size_t* outputs) {
   return guarded([&]() -> Result<> {
@@ -132,14 +147,21 @@ tosac_status tosac_model_with_input_shapes(const tosac_model* model, const tosac
   });
 }
 
-tosac_status tosac_model_to_vgf(const tosac_model* model, tosac_blob** vgf) {
+tosac_status tosac_model_convert(const tosac_model* model, tosac_format format, tosac_blob** file) {
   return guarded([&]() -> Result<> {
-    TRY(clear(vgf, "vgf"));
+    TRY(clear(file, "file"));
     TRY(require(model, "model"));
-    std::vector<uint8_t> bytes = TRY(convert_to_vgf(model->model.graph));
-    *vgf = new tosac_blob{std::move(bytes)};
+    if (format < 0 || format >= std::ssize(kFormats)) {
+      return fail(Code::Usage, "there is no format {}", format);
+    }
+    const Pieces pieces = TRY(write_model(model->model.graph, kFormats[format]));
+    *file = new tosac_blob{joined(pieces)};
     return {};
   });
+}
+
+tosac_status tosac_model_to_vgf(const tosac_model* model, tosac_blob** vgf) {
+  return tosac_model_convert(model, TOSAC_FORMAT_VGF, vgf);
 }
 
 tosac_status tosac_blob_bytes(const tosac_blob* blob, const void** data, size_t* size_bytes) {

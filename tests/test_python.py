@@ -3,6 +3,7 @@
 import copy
 import gc
 import importlib
+import json
 import os
 import pickle
 import subprocess
@@ -76,6 +77,23 @@ def test_convert_gives_the_commands_bytes_from_every_source(tmp_path):
     private.touch(0o600)
     tosac.convert(UPSCALER, private)
     assert (private.read_bytes(), private.stat().st_mode & 0o777) == (expected, 0o600)
+
+
+@pytest.mark.parametrize("name", ["tosa", "json", "mlir"])
+def test_other_formats(name, tmp_path):
+    expected = harness.convert(UPSCALER, tmp_path / f"command.{name}").read_bytes()
+    assert tosac.convert(UPSCALER, format=name) == expected != tosac.convert(UPSCALER)
+    assert tosac.convert(UPSCALER, tmp_path / f"python.{name}") == expected
+    assert_identical(on_reference(expected, PICTURE), on_reference(UPSCALER, PICTURE))
+
+
+def test_a_readers_warnings_are_pythons():
+    description = json.loads(tosac.convert(UPSCALER, format="json"))
+    description["version"].update(_minor=1, _draft=True)
+    with pytest.warns(UserWarning, match=r"1\.1") as caught:
+        tosac.load(json.dumps(description).encode())
+        on_reference(json.dumps(description).encode(), PICTURE)
+    assert [warning.filename for warning in caught] == [__file__] * 2
 
 
 def test_a_failed_conversion_leaves_files_alone(tmp_path):
@@ -208,11 +226,14 @@ def test_wrong_arrays(dtype, given, words, tmp_path):
         ("Malformed", "absent.tosa", lambda: tosac.load("absent.tosa")),
         ("Malformed", "empty", lambda: tosac.load(b"")),
         ("Malformed", "transpose", lambda: tosac.run(UPSCALER, PICTURE.transpose(0, 3, 1, 2))),
+        ("Malformed", "line 2", lambda: tosac.load(b"func.func @main() {\n%0 = tosa.abs !}")),
+        ("Usage", r"text\.encode", lambda: tosac.load("module {\n}")),
         ("Usage", "null character", lambda: tosac.load(f"{UPSCALER}\0.bak")),
         ("Usage", "for each input", lambda: tosac.load(UPSCALER, input_shapes=(1, 2, 2, 3))),
         ("Usage", "integers", lambda: tosac.load(UPSCALER, input_shapes=[(1, 2.5, 2, 3)])),
         ("Usage", "cannot have", lambda: tosac.load(UPSCALER, input_shapes=[(1, 2**64 + 2, 2, 3)])),
         ("Usage", "no back end 'gpu'", lambda: tosac.Runner(UPSCALER, backend="gpu")),
+        ("Usage", "no format 'onnx'", lambda: tosac.convert(UPSCALER, format="onnx")),
         ("Usage", "seed", lambda: tosac.validate(UPSCALER, seed=-1)),
         ("Usage", "tolerance", lambda: tosac.validate(UPSCALER, tolerance=float("nan"))),
         ("Device", "no device '99'", lambda: tosac.Runner(UPSCALER, device=99)),

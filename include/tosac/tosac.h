@@ -83,11 +83,15 @@ typedef struct tosac_shape {
   const int64_t* dimensions; /* May be null if the rank is 0. */
 } tosac_shape;
 
-/* A TOSA flatbuffer or a VGF, recognised by its content. The bytes are copied. */
+/* A VGF, or TOSA as a flatbuffer, JSON or MLIR text, known by content. The bytes are copied. */
 TOSAC_API tosac_status tosac_model_load_file(const char* path, tosac_model** model);
 TOSAC_API tosac_status tosac_model_load_memory(const void* data, size_t size_bytes,
                                                tosac_model** model);
 TOSAC_API void tosac_model_destroy(tosac_model* model);
+
+/* What was doubtful about the file, good for as long as the model. Null past the last. */
+TOSAC_API tosac_status tosac_model_warning(const tosac_model* model, size_t index,
+                                           const char** text);
 
 TOSAC_API tosac_status tosac_model_port_counts(const tosac_model* model, size_t* inputs,
                                                size_t* outputs);
@@ -105,7 +109,18 @@ TOSAC_API tosac_status tosac_model_with_input_shapes(const tosac_model* model,
 /* Immutable bytes that the library owns. */
 typedef struct tosac_blob tosac_blob;
 
+typedef int32_t tosac_format;
+enum {
+  TOSAC_FORMAT_VGF = 0,  /* Legalised and optimised. The others hold the graph as it is. */
+  TOSAC_FORMAT_TOSA = 1, /* The flatbuffer. */
+  TOSAC_FORMAT_JSON = 2, /* Text has no terminating null. */
+  TOSAC_FORMAT_MLIR = 3
+};
+
 /* The same model always gives the same bytes. */
+TOSAC_API tosac_status tosac_model_convert(const tosac_model* model, tosac_format format,
+                                           tosac_blob** file);
+/* The same, with TOSAC_FORMAT_VGF. */
 TOSAC_API tosac_status tosac_model_to_vgf(const tosac_model* model, tosac_blob** vgf);
 TOSAC_API tosac_status tosac_blob_bytes(const tosac_blob* blob, const void** data,
                                         size_t* size_bytes);
@@ -194,8 +209,7 @@ typedef struct tosac_validation_info {
 typedef struct tosac_comparison {
   size_t struct_size;
   const char* name;
-  const char*
-      summary; /* A sentence with the rule that applied and the first element to break it. */
+  const char* summary; /* The rule that applied, and the first element to break it. */
   int32_t passed;
   int32_t bit_exact;
   int32_t constant;   /* The reference's elements are all equal, so passing shows little. */

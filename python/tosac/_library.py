@@ -84,11 +84,12 @@ _RESULT = POINTER(c_void_p)
 _PARAMETERS: dict[str, list[Any]] = {
     "model_load_file": [c_char_p, _RESULT],
     "model_load_memory": [c_char_p, c_size_t, _RESULT],
+    "model_warning": [c_void_p, c_size_t, POINTER(c_char_p)],
     "model_port_counts": [c_void_p, POINTER(c_size_t), POINTER(c_size_t)],
     "model_input": [c_void_p, c_size_t, POINTER(Port)],
     "model_output": [c_void_p, c_size_t, POINTER(Port)],
     "model_with_input_shapes": [c_void_p, POINTER(Shape), c_size_t, _RESULT],
-    "model_to_vgf": [c_void_p, _RESULT],
+    "model_convert": [c_void_p, c_int32, _RESULT],
     "model_validate": [c_void_p, POINTER(ValidationOptions), _RESULT],
     "blob_bytes": [c_void_p, _RESULT, POINTER(c_size_t)],
     "runner_create": [c_void_p, POINTER(RunnerOptions), _RESULT],

@@ -2,12 +2,15 @@
 
 import contextlib
 import ctypes
+import inspect
+import itertools
 import operator
 import os
 import shutil
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from tosac import _library
 from tosac._errors import UsageError
@@ -16,6 +19,15 @@ from tosac._ports import Port, both_scalar, by_index, read_port, shape_text
 
 FilePath: TypeAlias = str | os.PathLike[str]
 InputShapes: TypeAlias = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
+# In the order of tosac_format.
+Format: TypeAlias = Literal["vgf", "tosa", "json", "mlir"]
+_FORMATS: tuple[Format, ...] = get_args(Format)
+_BY_SUFFIX: dict[str, Format] = {
+    ".tosa": "tosa",
+    ".json": "json",
+    ".mlir": "mlir",
+    ".tosamlir": "mlir",
+}
 
 
 class Model:
@@ -50,13 +62,35 @@ class Model:
 Source: TypeAlias = Model | FilePath | bytes | bytearray | memoryview
 
 
+def _warn_of(model: Handle) -> None:
+    """Each warning is attributed to the line that called into this package."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    for index in itertools.count():
+        warning = ctypes.c_char_p()
+        call("model_warning", model, index, warning)
+        if warning.value is None:
+            return
+        warnings.warn(_library.text(warning.value), stacklevel=level)
+
+
+def _path(path: FilePath) -> FilePath:
+    if isinstance(path, str) and "\n" in path and not os.path.exists(path):
+        raise UsageError("a str is a path; give a file's text as bytes, with text.encode()")
+    return path
+
+
 def _read(source: Source) -> Model:
     if isinstance(source, Model):
         return source
     if isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)
-        return Model(Handle("model", "model_load_memory", data, len(data)))
-    return Model(Handle("model", "model_load_file", _library.c_string(source)))
+        handle = Handle("model", "model_load_memory", data, len(data))
+    else:
+        handle = Handle("model", "model_load_file", _library.c_string(_path(source)))
+    _warn_of(handle)
+    return Model(handle)
 
 
 def _checked_shape(given: Sequence[int | None], port: Port) -> tuple[int, ...]:
@@ -112,9 +146,18 @@ def _write_whole(path: Path, data: bytes) -> None:
             partial.unlink()
 
 
-def convert(model: Source, output: FilePath | None = None) -> bytes:
-    """Returns the model as a VGF, and writes it to `output` if that is given."""
-    blob = Handle("blob", "model_to_vgf", load(model)._handle)
+def convert(
+    model: Source, output: FilePath | None = None, *, format: Format | None = None
+) -> bytes:
+    """Returns the model's file in a format, and writes it to `output` if that is given.
+
+    The format is by default that of the output's extension, or else VGF.
+    """
+    if format is None:
+        format = _BY_SUFFIX.get(Path(output or "").suffix.lower(), "vgf")
+    if format not in _FORMATS:
+        raise UsageError(f"there is no format {format!r}, only {', '.join(_FORMATS)}")
+    blob = Handle("blob", "model_convert", load(model)._handle, _FORMATS.index(format))
     start, size = ctypes.c_void_p(), ctypes.c_size_t()
     call("blob_bytes", blob, start, size)
     # ctypes.string_at() stops at 2 GiB.
