@@ -25,3 +25,5 @@ if(TOSAC_BUILD_TESTS)
   add_library(consumer OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/packages/consumer/main.cpp)
   target_link_libraries(consumer PRIVATE tosac::tosac)
 endif()
+
+add_subdirectory(vulkan)
