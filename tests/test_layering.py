@@ -24,7 +24,7 @@ MAY_USE = {
     "api": CORE | {"analysis", "include", "fmt", "Vulkan"},
     "cli": CORE | {"analysis", "fmt", "CLI11", "json"},
     "include": {"Vulkan"},
-    "samples": {"include", "fmt", "CLI11"},
+    "samples": {"include", "fmt", "CLI11", "Vulkan"},
 }
 LIBRARIES = {
     "fmt/": "fmt",
