@@ -21,8 +21,10 @@ if(TOSAC_BUILD_TESTS)
   add_test(NAME api_test
            COMMAND api_test ${PROJECT_SOURCE_DIR}/samples/upscaler/models/upscaler_ptq.tosa
                    ${CMAKE_CURRENT_BINARY_DIR}/test-cache)
-  # The tests build this against the installed package. It is here for the linters to find.
-  add_library(consumer OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/packages/consumer/main.cpp)
+  # The tests build these against the installed package. They are here for the linters to find.
+  set(consumer ${PROJECT_SOURCE_DIR}/tests/packages/consumer)
+  add_library(consumer OBJECT EXCLUDE_FROM_ALL ${consumer}/main.cpp ${consumer}/embedded.c)
+  target_include_directories(consumer SYSTEM PRIVATE ${TOSAC_VULKAN_INCLUDE_DIR})
   target_link_libraries(consumer PRIVATE tosac::tosac)
 endif()
 

@@ -10,10 +10,7 @@ import numpy as np
 import pytest
 
 from tests.harness import BIN, ROOT, TOOLCHAIN, judge, missing
-from tests.packages.user import User
-
-# The toolchain's driver stands in for a GPU's. It has its own libstdc++, zlib and SPIRV-Tools.
-USERS_DRIVER = {"VK_ADD_DRIVER_FILES": str(TOOLCHAIN / "share/vulkan/icd.d")}
+from tests.packages.user import USERS_DRIVER, User
 
 
 @pytest.fixture

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.harness import ROOT, TIMEOUT_S, arm_reference, assert_identical, random_int8
+from tests.harness import ROOT, TIMEOUT_S, TOOLCHAIN, arm_reference, assert_identical, random_int8
 
 UPSCALER = ROOT / "samples/upscaler/models/upscaler_qat.tosa"
+# This checkout's Vulkan stands in for a GPU's. Its driver has its own libstdc++, LLVM and zlib.
+USERS_DRIVER = {"VK_ADD_DRIVER_FILES": str(TOOLCHAIN / "share/vulkan/icd.d")}
 SCRIPT = """
 import numpy as np, tosac
 tosac.convert("model.tosa", "python.vgf")
@@ -53,6 +55,12 @@ class User:
         assert done.returncode == status, f"{command}:\n{done.stdout}{done.stderr}"
         return done.stdout if status == 0 else done.stderr
 
+    def remove_outputs(self):
+        """So that no check can pass on the files of an earlier one."""
+        for pattern in ("*.vgf", "*.raw", "python.npy", "out/*"):
+            for path in self.folder.glob(pattern):
+                path.unlink()
+
     def isolated(self, prefix, *command, **env):
         """Runs the command, and returns its output and the files that it loaded.
 
@@ -78,6 +86,7 @@ class User:
 
     def check_commands(self, prefix, converter="model-converter", **env):
         """Returns the names of the libraries that a run loads."""
+        self.remove_outputs()
         tosac = prefix / "bin/tosac"
         self.shell(tosac, "convert", "model.tosa", "-o", "command.vgf")
         run = ["run", "command.vgf", "--input", "input.npy", "--output-dir", "out", "--no-cache"]
@@ -94,16 +103,20 @@ class User:
         return loaded
 
     def check_python(self, prefix, python, **env):
+        self.remove_outputs()
         self.isolated(prefix, python, "-c", SCRIPT, **env)
         assert_identical([np.load(self.folder / "python.npy")], self.expected)
 
     def check_cmake_project(self, prefix):
         """With the system's own compiler, and its CMake if it has one."""
+        self.remove_outputs()
         project = self.folder / "project"
         shutil.rmtree(project, ignore_errors=True)
         shutil.copytree(Path(__file__).with_name("consumer"), project)
-        tools = {"PATH": self.env["PATH"] + os.pathsep + str(ROOT / ".toolchain/env/bin")}
+        tools = {"PATH": self.env["PATH"] + os.pathsep + str(TOOLCHAIN / "bin")}
         options = ["-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}"]
+        options += [f"-DVulkan_INCLUDE_DIR={TOOLCHAIN}/include"]
+        options += [f"-DVulkan_LIBRARY={TOOLCHAIN}/lib/libvulkan.so"]
         self.shell("cmake", "-S", project, "-B", project / "build", *options, **tools)
         self.shell("cmake", "--build", project / "build", **tools)
         self.input.tofile(self.folder / "input.raw")
@@ -112,3 +125,7 @@ class User:
         assert output == "passed 1, back end 1\n"
         assert (self.folder / "output.raw").read_bytes() == self.expected[0].tobytes()
         assert "absent.tosa" in self.shell(program, "absent.tosa", "a", "b", status=1)
+
+        program = project / "build/embedded"
+        self.isolated(prefix, program, "model.tosa", "input.raw", "embedded.raw", **USERS_DRIVER)
+        assert (self.folder / "embedded.raw").read_bytes() == self.expected[0].tobytes()
