@@ -1,6 +1,7 @@
 #include "converter/convert.h"
 
 #include "converter/packaging.h"
+#include "converter/sparsity.h"
 
 namespace tosac {
 
@@ -10,7 +11,9 @@ Result<Pieces> convert_to_vgf_pieces(Graph graph, const ConvertOptions& options)
   PassOptions passes = options.passes;
   passes.skip.emplace_back("use-known-sizes");
   TRY(optimise(graph, passes));
-  return vgf::write_pieces(TRY(make_container(graph, options.encoding)));
+  vgf::Container container = TRY(make_container(graph, options.encoding));
+  mark_sparse_weights(graph, container);
+  return vgf::write_pieces(container);
 }
 
 Result<std::vector<uint8_t>> convert_to_vgf(Graph graph, const ConvertOptions& options) {
