@@ -21,7 +21,8 @@ Result<> validate(const std::vector<uint32_t>& words) {
                                const char* message) { problem = message; });
   spvtools::ValidatorOptions options;
   options.SetFriendlyNames(false);  // They take longer than the validation itself.
-  if (tools.Validate(words.data(), words.size(), options)) return {};
+  const std::vector<uint32_t> known = spirv::without_newer_instructions(words);
+  if (tools.Validate(known.data(), known.size(), options)) return {};
   return unsupported("SPIRV-Tools rejects the graph's SPIR-V: {}", problem);
 }
 

@@ -19,7 +19,16 @@ Words string_words(std::string_view text);
 // Collects instructions by section, and declares each type and constant once.
 class Builder {
  public:
-  enum class Section { Imports, MemoryModel, Strings, Names, Decorations, Declarations, EntryPoints, Graphs };
+  enum class Section {
+    Imports,
+    MemoryModel,
+    Strings,
+    Names,
+    Decorations,
+    Declarations,
+    EntryPoints,
+    Graphs
+  };
 
   Builder();
 

@@ -29,7 +29,7 @@ class Encoder {
       const Result<> added = add_node(node);
       if (!added) return Failure(added.error().within(NodeView(graph_, node).describe()));
     }
-    set_outputs();
+    TRY(set_outputs());
     builder_.add(Section::Graphs, spv::Op::OpGraphEndARM, {});
     if (options_.debug_info == DebugInfo::Full) add_debug_info(graph, entry_point);
     return Encoding{builder_.finish(), std::move(constants_)};
@@ -128,7 +128,10 @@ class Encoder {
   Result<Words> call_instruction(const NodeView& node) {
     const auto opcode = options_.opcode_by_domain.find(node.text(Arg::DomainName));
     if (opcode == options_.opcode_by_domain.end()) {
-      return unsupported("its domain {} has no opcode", quote(node.text(Arg::DomainName)));
+      return unsupported(
+          "its domain {} is not that of shaders, so it needs an opcode from model-converter's "
+          "--custom-op-domain-to-opcode or --enable-bespoke",
+          quote(node.text(Arg::DomainName)));
     }
     Words words = {builder_.instruction_set(kCallSet), kCall,
                    static_cast<uint32_t>(opcode->second)};
@@ -139,7 +142,8 @@ class Encoder {
                            kMaxOperands);
       }
       // An array cannot be empty, so a lone NUL stands for no text.
-      words.push_back(builder_.byte_array(bytes_of(text.empty() ? std::string_view("\0", 1) : text)));
+      words.push_back(
+          builder_.byte_array(bytes_of(text.empty() ? std::string_view("\0", 1) : text)));
     }
     for (const ValueId input : node.list()) words.push_back(tensor(input));
     return words;
@@ -169,7 +173,12 @@ class Encoder {
   }
 
   // TOSA.001000.1 has no IDENTITY. RESHAPE stands in for it, or CONCAT where there is no shape.
-  uint32_t copy(ValueId value) {
+  // Neither takes int48, so that is left as it is, or else computed again.
+  Result<uint32_t> copy(ValueId value, NodeId producer) {
+    if (graph_.type(value).dtype == DType::Int48) {
+      if (producer.valid()) TRY(add_node(graph_.node(producer)));
+      return tensor(value);
+    }
     const Shape& sizes = graph_.type(value).shape;
     if (is_static(sizes)) {
       const Words operands = {tensor(value), shape(sizes)};
@@ -181,16 +190,19 @@ class Encoder {
 
   // Arm's emulation layer has an operator write straight to an output, and to only one. So each
   // output gets an operator of its own.
-  void set_outputs() {
-    std::vector<NodeId> unclaimed = producers(graph_);
+  Result<> set_outputs() {
+    const std::vector<NodeId> producer = producers(graph_);
+    std::vector<NodeId> unclaimed = producer;
     Words sources;
-    for (const Port& port : graph_.outputs) {
-      const bool claimed = std::exchange(unclaimed[port.value.index], NodeId()).valid();
-      sources.push_back(claimed ? tensor(port.value) : copy(port.value));
+    for (const auto& [name, value] : graph_.outputs) {
+      const bool claimed = std::exchange(unclaimed[value.index], NodeId()).valid();
+      const uint32_t source = TRY(claimed ? tensor(value) : copy(value, producer[value.index]));
+      sources.push_back(source);
     }
     for (size_t i = 0; i < sources.size(); ++i) {
       builder_.add(Section::Graphs, spv::Op::OpGraphSetOutputARM, {sources[i], builder_.number(i)});
     }
+    return {};
   }
 
   uint32_t debug_string(std::string_view text) {

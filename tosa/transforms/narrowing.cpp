@@ -96,7 +96,8 @@ class Narrower {
   Tensor constant(const Tensor& wide, std::string_view what) {
     auto [tensor, overflowed] = narrowed(wide);
     if (overflowed && warnings_.size() < kMaxWarnings) {
-      warnings_.push_back(fmt::format("{} holds {:g}, which is infinite in fp16", what, *overflowed));
+      warnings_.push_back(
+          fmt::format("{} holds {:g}, which is infinite in fp16", what, *overflowed));
     }
     return tensor;
   }

@@ -65,9 +65,9 @@ TEST(Narrowing, GivesCustomItsOperandsUnrounded) {
 TEST(Narrowing, WarnsOfAConstantThatOverflowsButNotOfABound) {
   Graph graph = parse(R"(graph(%x: fp32[3]) { %y = add(%x, fp32[3]{-inf,65519,65520})
                          %z = clamp(%y) min_val=0 max_val=1e30  return %z })");
-  EXPECT_EQ(narrow_to_fp16(graph, Full).value(),
-            std::vector<std::string>{
-                "a constant of ADD 'y' holds 65520, which is infinite in fp16"});
+  EXPECT_EQ(
+      narrow_to_fp16(graph, Full).value(),
+      std::vector<std::string>{"a constant of ADD 'y' holds 65520, which is infinite in fp16"});
   EXPECT_EQ(print(graph), print(parse(R"(graph(%x: fp16[3]) { %y = add(%x, fp16[3]{-inf,65504,inf})
                                          %z = clamp(%y) min_val=0 max_val=inf  return %z })")));
 }
