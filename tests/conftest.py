@@ -3,6 +3,15 @@ import pytest
 pytest.register_assert_rewrite("tests.harness")
 
 
+@pytest.fixture
+def arm_sdk():
+    from tests import arm_sdk, harness
+
+    for name in harness.ARM_SDK:
+        harness.package_dir(name)
+    return arm_sdk
+
+
 @pytest.fixture(params=["reference", "compute"])
 def backend(request):
     return request.param

@@ -22,6 +22,7 @@ CORPUS = ROOT.parent / "shared/corpus"
 UPSCALERS = sorted((ROOT / "samples/upscaler/models").glob("*.tosa"))
 NO_DRIVER = {"VK_DRIVER_FILES": "/nonexistent.json"}
 TIMEOUT_S = 600
+ARM_SDK = ("model_converter", "vgf_lib", "scenario_runner", "emulation_layer")
 
 
 def missing(what):
@@ -81,6 +82,15 @@ def tosac(*arguments, status=0, env=None, arm_layers=False, cwd=None):
     )
     assert done.returncode == status, done.stdout + done.stderr
     assert not re.search("Validation (Error|Warning)", done.stdout + done.stderr), done.stdout
+    return done
+
+
+def model_converter(*arguments, status=0, **options):
+    """Runs ours. Standard output stays bytes."""
+    command = [BIN / "model-converter", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, timeout=TIMEOUT_S, **options)
+    done.stderr = done.stderr.decode()
+    assert done.returncode == status, done.stderr
     return done
 
 

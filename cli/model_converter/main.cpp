@@ -6,11 +6,10 @@
 #include "base/text.h"
 #include "cli/model_converter/arguments.h"
 #include "cli/program.h"
-#include "converter/convert.h"
+#include "converter/formats.h"
 #include "converter/lowering_report.h"
-#include "tosa/flatbuffer/reader.h"
-#include "tosa/flatbuffer/writer.h"
-#include "tosa/printer.h"
+#include "converter/mlir/printer.h"
+#include "tosa/flatbuffer/foreign_schema.h"
 
 namespace tosac::cli::model_converter {
 namespace {
@@ -46,13 +45,20 @@ void warn(std::string_view source, const std::vector<std::string>& warnings) {
 }
 
 void dump(std::string_view when, const Graph& graph) {
-  fmt::print(stderr, "// -----// IR Dump {} //----- //\n{}\n", when, print(graph));
+  fmt::print(stderr, "// -----// IR Dump {} //----- //\n{}\n", when, print_mlir(graph));
 }
 
 // Pipelines look ports up by the names that Arm's converter gives them.
 void number_ports(Graph& graph, std::string_view input_stem, std::string_view output_stem) {
   for (size_t i = 0; Port& port : graph.inputs) port.name = fmt::format("{}_{}", input_stem, i++);
   for (size_t i = 0; Port& port : graph.outputs) port.name = fmt::format("{}_{}", output_stem, i++);
+}
+
+// It takes the names of tf.entry_function, and no others. A VGF's have been through this already.
+bool keeps_port_names(Bytes file) {
+  const std::optional<Format> format = format_of_contents(file);
+  return format == Format::Vgf ||
+         (format == Format::Mlir && text_of(file).contains("tf.entry_function"));
 }
 
 void remove_origins(Graph& graph) {
@@ -66,7 +72,7 @@ Result<Graph> prepare(const SharedBytes& file, std::string_view source,
                       const Arguments& arguments) {
   Model model = TRY(load_model(file));
   warn(source, model.warnings);
-  if (is_tosa_flatbuffer(file.view())) number_ports(model.graph, "input", "output");
+  if (!keeps_port_names(file.view())) number_ports(model.graph, "input", "output");
   if (arguments.dump_mlir) dump("After reading", model.graph);
   if (const Result<> known = require_static(model.graph);
       !known && arguments.require_static_shape) {
@@ -83,8 +89,12 @@ Result<Graph> prepare(const SharedBytes& file, std::string_view source,
 Result<Pieces> to_tosa(Graph graph, const Arguments& arguments) {
   number_ports(graph, "TosaInput", "TosaOutput");
   if (!arguments.emit_debug_info) remove_origins(graph);
-  if (!arguments.schema.empty()) return unsupported("JSON output is not supported");
-  return Pieces{SharedBytes(write_tosa(graph))};
+  return write_model(std::move(graph), arguments.schema.empty() ? Format::Tosa : Format::Json);
+}
+
+Result<> check_schema(const std::string& path, const Pieces& json) {
+  const SharedBytes schema = TRY(read_file(path));
+  return within(path, check_against_schema(text_of(joined(json)), text_of(schema.view())));
 }
 
 void print_analysis(const Graph& graph, const ConvertOptions& options) {
@@ -133,6 +143,7 @@ Result<int> run(int argc, char** argv) {
   Graph graph = TRY(within(source, prepare(file, source, arguments)));
   const auto convert = arguments.tosa_flatbuffer ? to_tosa : to_vgf;
   const Pieces contents = TRY(within(source, convert(std::move(graph), arguments)));
+  if (!arguments.schema.empty()) TRY(check_schema(arguments.schema, contents));
   TRY(write_output(arguments.output, contents));
   return 0;
 }
