@@ -15,6 +15,16 @@ def test_every_combination_of_types_matches_arms_reference_model():
     assert not failures, "\n".join(failures)
 
 
+def test_some_operators_pass_through_model_converter_on_arms_layer(capsys):
+    for name in ("tosa_tools", *harness.ARM_SDK):
+        harness.package_dir(name)
+    from tests.conformance import layer, suite
+
+    cases = suite.collect(quick=True, operator_pattern="const|mul|while_loop")
+    status = layer.report(suite.run_on_layer(cases), is_whole=True)
+    assert status == 0, capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

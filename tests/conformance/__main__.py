@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 
-from tests.conformance import suite, table
+from tests.conformance import layer, suite, table
 
 
 def main() -> int:
@@ -13,16 +13,26 @@ def main() -> int:
     parser.add_argument("--operator", default=".*", metavar="REGEX", help="such as 'conv2d|add'")
     parser.add_argument("--case", default=".*", metavar="REGEX", help="the name of a case")
     parser.add_argument("--paths", action="store_true", help="force each kernel path in turn")
+    parser.add_argument(
+        "--arm-layer",
+        action="store_true",
+        help="instead, run our VGFs on Arm's emulation layer, and Arm's on our kernels",
+    )
     parser.add_argument("--update-docs", action="store_true", help="rewrite the operator table")
     options = parser.parse_args()
-    if options.update_docs and (options.quick or {options.operator, options.case} != {".*"}):
+    is_whole = {options.operator, options.case} == {".*"}
+    if options.update_docs and (options.quick or not is_whole):
         parser.error("--update-docs needs the full run")
+    if options.arm_layer and (options.paths or options.update_docs):
+        parser.error("--arm-layer goes with neither --paths nor --update-docs")
 
     print(f"Collecting cases in {suite.FOLDER}", file=sys.stderr)
     cases = suite.collect(options.quick, options.operator)
     cases = [case for case in cases if re.fullmatch(options.case, case.name)]
     if not cases:
         parser.error("no case matches")
+    if options.arm_layer:
+        return layer.report(suite.run_on_layer(cases), is_whole)
     outcomes = []
     reports = []
     for outcome in suite.run(cases, options.paths):

@@ -54,7 +54,7 @@ def _tosac(*arguments: str | Path) -> Finished:
     return _run(BUILD / "bin/tosac", *arguments)
 
 
-def _arm_model(case: Case, description: dict[str, Any]) -> Finished:
+def arm_model(case: Case, description: dict[str, Any]) -> Finished:
     """Its results and error bounds go into the case's folder, where they are kept."""
     record = case.folder / "arm.json"
     if not record.exists():
@@ -85,7 +85,7 @@ def _exact_difference(expected_file: Path, actual_file: Path) -> str:
     )
 
 
-def _difference(case: Case, description: dict[str, Any], results: Path) -> str:
+def difference(case: Case, description: dict[str, Any], results: Path) -> str:
     """Integers must be equal. Arm's verifier judges the rest by the specification's bounds."""
     outputs = zip(description["ofm_name"], description["ofm_file"], strict=True)
     rules = description.get("meta", {}).get("compliance", {}).get("tensors", {})
@@ -123,7 +123,7 @@ def _judge_paths(
     for results in sorted((scratch / "paths").iterdir()):
         contents = tuple(file.read_bytes() for file in sorted(results.iterdir()))
         if contents not in verdicts:
-            verdicts[contents] = _difference(outcome.case, description, results)
+            verdicts[contents] = difference(outcome.case, description, results)
         if verdicts[contents]:
             outcome.failures[f"path {results.name}"] = verdicts[contents]
     if verdicts and not any(verdicts.values()):
@@ -139,7 +139,7 @@ def _judge_valid(
     inputs = [case.folder / file for file in description["ifm_file"]]
 
     def compare(path: str) -> None:
-        if problem := _difference(case, description, scratch / path):
+        if problem := difference(case, description, scratch / path):
             outcome.failures[path] = problem
         else:
             outcome.passed.add(path)
@@ -184,7 +184,7 @@ def _judge_invalid(outcome: Outcome, scratch: Path) -> None:
 def judge(case: Case, every_path: bool) -> Outcome:
     outcome = Outcome(case)
     description = case.description()
-    arm = _arm_model(case, description)
+    arm = arm_model(case, description)
     if arm.status != (0 if case.is_valid else ARM_INVALID):
         outcome.failures["arm"] = str(arm)
     with tempfile.TemporaryDirectory() as scratch:

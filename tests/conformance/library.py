@@ -72,6 +72,15 @@ def _empty_outputs(model: ctypes.c_void_p) -> list[Any]:
     return arrays
 
 
+def save_for_verifier(path: Path, array: Any) -> None:
+    """Arm's verifier wants a byte order even for raw bytes, which np.save() leaves out."""
+    descr = array.dtype.str.replace("|V", "<V")
+    with path.open("wb") as file:
+        header = {"descr": descr, "fortran_order": False, "shape": array.shape}
+        np.lib.format.write_array_header_1_0(file, header)  # type: ignore[no-untyped-call]
+        file.write(array.tobytes())
+
+
 def run_kernels(vgf: Path, input_files: list[Path], output_dir: Path) -> None:
     """Writes the files that `tosac run` would."""
     model, runner = ctypes.c_void_p(), ctypes.c_void_p()
@@ -87,9 +96,4 @@ def run_kernels(vgf: Path, input_files: list[Path], output_dir: Path) -> None:
         _library().tosac_model_destroy(model)
     output_dir.mkdir()
     for position, array in enumerate(outputs):
-        # Arm's verifier wants a byte order even for raw bytes, which np.save() leaves out.
-        descr = array.dtype.str.replace("|V", "<V")
-        with (output_dir / f"output_{position}.npy").open("wb") as file:
-            header = {"descr": descr, "fortran_order": False, "shape": array.shape}
-            np.lib.format.write_array_header_1_0(file, header)  # type: ignore[no-untyped-call]
-            file.write(array.tobytes())
+        save_for_verifier(output_dir / f"output_{position}.npy", array)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
-from tests.conformance import generated, serialized
+from tests.conformance import generated, layer, serialized
 from tests.conformance.case import BUILD, Case
 from tests.conformance.judge import Outcome, judge
 
@@ -52,6 +52,11 @@ def run(cases: list[Case], every_path: bool = False) -> Iterator[Outcome]:
             alone = not alone
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def run_on_layer(cases: list[Case]) -> Iterator[layer.Verdict]:
+    with _pool(JOBS) as pool:
+        yield from pool.map(layer.judge, [case for case in cases if case.is_valid])
 
 
 def failure_report(outcome: Outcome, quick: bool) -> str:
