@@ -124,6 +124,18 @@ venv_part() {
   install_part "$1" "$2" "$(pins "$3" && pins conda-packages.txt | grep ^python)" install_venv "$3"
 }
 
+install_alone() {
+  "$toolchain/exporter/bin/python" -m pip install --disable-pip-version-check --no-deps \
+    --target "$2" -r "$root/third_party/$1"
+}
+
+set_up_exporter() {
+  venv_part exporter "PyTorch and ExecuTorch" model-requirements.txt
+  install_part older-exporter "an older ExecuTorch" \
+    "$(pins older-model-requirements.txt && pins conda-packages.txt | grep ^python)" \
+    install_alone older-model-requirements.txt
+}
+
 set_up_compiler() {
   locate_toolchain
   conda_part env "the compiler, libraries and lavapipe" conda-packages.txt

@@ -3,41 +3,55 @@
 import argparse
 import functools
 import re
-import subprocess
 import sys
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
-from tests.models import judge
+from tests.arm_sdk import ArmError
+from tests.models import environment, judge, pte
 from tests.models.catalogue import MODELS, Model
 
-_ROOT = Path(__file__).resolve().parents[2]
-_EXPORTER = _ROOT / ".toolchain/exporter/bin/python"
-_COLUMNS = ("Random data", "Real data", "Arm's model", "Top class")
+Checks = Callable[[Model, judge.Partition], list[Callable[[], str]]]
+_TOSA_COLUMNS = ("Random data", "Real data", "Arm's model", "Top class")
 
 
-def _print_row(name: str, cells: list[str]) -> None:
-    print((f"{name:<26}" + "".join(f"{cell:<13}" for cell in cells)).rstrip(), flush=True)
-
-
-def _judge(model: Model, partition: judge.Partition) -> list[str]:
-    """Prints the partition's row, and returns its failures."""
-    run_vgf = functools.cache(lambda: judge.run_vgf(partition))
-    checks: list[Callable[[], str]] = [
+def _tosa_checks(model: Model, partition: judge.Partition) -> list[Callable[[], str]]:
+    ports = functools.cache(lambda: judge.convert(partition))
+    outputs = functools.cache(lambda: judge.run(partition, ports()["file"]))
+    return [
         lambda: judge.validate(partition, random=True),
         lambda: judge.validate(partition, random=False),
-        lambda: judge.compare_with_arm(partition, *run_vgf()),
-        lambda: judge.check_label(run_vgf()[1], model.labels) if model.labels else "",
+        lambda: judge.compare_with_arm(partition, ports(), outputs()),
+        lambda: judge.check_label(outputs(), model.labels) if model.labels else "",
     ]
-    cells, failures = [], []
-    for column, check in zip(_COLUMNS, checks, strict=True):
-        try:
-            cells.append(check())
-        except judge.Failure as failure:
-            cells.append("FAILED")
-            failures.append(f"{partition.tosa.stem}, {column}: {failure}")
-    _print_row(partition.tosa.stem, cells)
+
+
+def _print_row(name: str, cells: Sequence[str]) -> None:
+    print((f"{name:<34}" + "".join(f"{cell:<13}" for cell in cells)).rstrip(), flush=True)
+
+
+def _print_table(models: list[Model], columns: Sequence[str], checks: Checks) -> list[str]:
+    """Returns the failures."""
+    if models:
+        _print_row("Partition", columns)
+    failures = []
+    for model in models:
+        files = sorted(model.folder.glob("*.tosa"))
+        if not files:
+            failures.append(f"{model.name}: ExecuTorch lowered no part of it to TOSA")
+        for file in files:
+            cells = []
+            for column, check in zip(columns, checks(model, judge.Partition(file)), strict=True):
+                try:
+                    cells.append(check())
+                except (judge.Failure, ArmError) as failure:
+                    cells.append("FAILED")
+                    failures.append(f"{file.stem}, {column}: {failure}")
+            _print_row(file.stem, cells)
     return failures
+
+
+def _is_exported(model: Model) -> bool:
+    return model.folder.exists() and (model.route == "tosa" or pte.is_current(model))
 
 
 def main() -> int:
@@ -51,21 +65,13 @@ def main() -> int:
     if not models:
         parser.error(f"no model matches; there are {names}")
 
-    if wanted := [model.name for model in models if options.export or not model.folder.exists()]:
-        command = [str(_EXPORTER), "-m", "tests.models.export", *wanted]
-        if subprocess.run(command, cwd=_ROOT, stdout=sys.stderr).returncode != 0:
-            sys.exit("The export failed.")
+    if not environment.export([m for m in models if options.export or not _is_exported(m)]):
+        sys.exit("The export failed.")
     if options.no_check:
         return 0
 
-    _print_row("Partition", list(_COLUMNS))
-    failures = []
-    for model in models:
-        files = sorted(model.folder.glob("*.tosa"))
-        if not files:
-            failures.append(f"{model.name}: ExecuTorch lowered no part of it to TOSA")
-        for file in files:
-            failures += _judge(model, judge.Partition(file))
+    failures = _print_table([m for m in models if m.route == "tosa"], _TOSA_COLUMNS, _tosa_checks)
+    failures += _print_table([m for m in models if m.route != "tosa"], pte.COLUMNS, pte.checks)
     print("\n".join(failures) or "None failed. A number is the largest absolute error.")
     return 1 if failures else 0
 

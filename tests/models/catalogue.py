@@ -7,6 +7,9 @@ from typing import Literal
 FOLDER = Path(__file__).resolve().parents[2] / "build/models"
 
 Precision = Literal["fp32", "int8", "int16"]
+# How far a model goes. ExecuTorch 1.6 makes a .pte with the model-converter in its environment, and
+# 1.5 with the one at MODEL_CONVERTER_PATH.
+Route = Literal["tosa", "pte", "pte_by_path"]
 # Tabby, tiger, Persian, Siamese and Egyptian, in ImageNet's numbering.
 CATS = range(281, 286)
 
@@ -17,14 +20,18 @@ class Model:
     precision: Precision
     # The classes that are right for the test picture, if the network is trained.
     labels: range | None = None
+    route: Route = "tosa"
 
     @property
     def name(self) -> str:
-        return f"{self.network}_{self.precision}"
+        return f"{self.network}_{self.precision}_{self.route}".removesuffix("_tosa")
 
     @property
     def folder(self) -> Path:
-        """Holds `NAME_P.tosa` for each partition P, and its realistic inputs in `NAME_P/`."""
+        """Holds `NAME_P.tosa` for each partition P, and its realistic inputs in `NAME_P/`.
+
+        For a .pte it also holds `NAME.pte`, and `NAME_0.vgf` from inside that.
+        """
         return FOLDER / self.name
 
 
@@ -35,4 +42,17 @@ MODELS = (
     Model("resnet18", "int8", labels=CATS),
     Model("mobilenet_v2", "fp32"),
     Model("mobilenet_v2_lrn", "int8"),
+    Model("upscaler", "fp32", route="pte"),
+    Model("upscaler", "int8", route="pte"),
+    Model("mobilenet_v2", "int8", route="pte"),
+    Model("grid_bilinear", "fp32", route="pte"),
+    Model("grid_bilinear", "int8", route="pte"),
+    Model("grid_aligned", "fp32", route="pte"),
+    Model("grid_aligned", "int8", route="pte"),
+    Model("grid_nearest", "int8", route="pte"),
+    Model("grid_reflected", "fp32", route="pte"),
+    Model("upscaler", "int8", route="pte_by_path"),
+    Model("mobilenet_v2", "int8", route="pte_by_path"),
+    Model("grid_bilinear", "fp32", route="pte_by_path"),
+    Model("grid_bilinear", "int8", route="pte_by_path"),
 )

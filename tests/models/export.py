@@ -1,7 +1,8 @@
-"""Exports the named models to TOSA with ExecuTorch's Arm flow."""
+"""Exports the named models to TOSA, or on to a .pte, with ExecuTorch's Arm flow."""
 
 import argparse
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,15 @@ import numpy as np
 import torch
 from executorch.backends.arm.quantizer import (
     TOSAQuantizer,
+    VgfQuantizer,
     get_symmetric_a16w8_quantization_config,
     get_symmetric_quantization_config,
 )
 from executorch.backends.arm.tosa.compile_spec import TosaCompileSpec
 from executorch.backends.arm.tosa.partitioner import TOSAPartitioner
-from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
+from executorch.backends.arm.vgf import VgfCompileSpec, VgfPartitioner
+from executorch.exir import EdgeCompileConfig, EdgeProgramManager, to_edge_transform_and_lower
+from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.exir.delegate import executorch_call_delegate
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
@@ -29,44 +33,68 @@ _QUANTISATIONS = {
 }
 
 
-def _lower(network: Network, precision: Precision) -> torch.export.ExportedProgram:
-    spec = TosaCompileSpec(_PROFILES[precision])
-    program = torch.export.export(network.module, (network.example,), strict=True)
+def _lower(
+    network: Network, precision: Precision, quantiser: Any, partitioner: Any
+) -> EdgeProgramManager:
+    program = torch.export.export(network.module, network.inputs, strict=True)
     if precision in _QUANTISATIONS:
-        quantiser = TOSAQuantizer(spec)
         quantiser.set_global(_QUANTISATIONS[precision]())
         prepared = prepare_pt2e(program.module(check_guards=False), quantiser)
         with torch.no_grad():
             for sample in network.calibration.split(1):
-                prepared(sample)
-        program = torch.export.export(convert_pt2e(prepared), (network.example,), strict=True)
+                prepared(sample, *network.further_inputs)
+        program = torch.export.export(convert_pt2e(prepared), network.inputs, strict=True)
     return to_edge_transform_and_lower(
         program,
-        partitioner=[TOSAPartitioner(spec)],
+        partitioner=[partitioner],
         compile_config=EdgeCompileConfig(_check_ir_validity=False),
-    ).exported_program()
+    )
 
 
-def _write_partitions(
-    program: torch.export.ExportedProgram, example: torch.Tensor, folder: Path, name: str
-) -> None:
-    """Runs the program in PyTorch, and saves each partition with the tensors that reach it."""
-    stems = (folder / f"{name}_{index}" for index in range(len(program.graph.nodes)))
+def _run_partitions(edge: EdgeProgramManager, network: Network, stem: Path) -> list[bytes]:
+    """Runs the program in PyTorch, saves each partition's tensors, and returns the partitions."""
+    partitions: list[bytes] = []
 
     def save_and_run(partition: Any, *inputs: torch.Tensor) -> Any:
-        stem = next(stems)
-        stem.with_suffix(".tosa").write_bytes(partition.processed_bytes)
-        stem.mkdir()
-        for index, tensor in enumerate(inputs):
-            np.save(stem / f"input_{index}.npy", tensor.contiguous().numpy())
-        return partition.original_module.module()(*inputs)
+        folder = Path(f"{stem}_{len(partitions)}")
+        folder.mkdir()
+        partitions.append(partition.processed_bytes)
+        outputs = partition.original_module.module()(*inputs)
+        for kind, tensors in (("input", inputs), ("pytorch", outputs)):
+            for index, tensor in enumerate(tensors):
+                np.save(folder / f"{kind}_{index}.npy", tensor.contiguous().numpy())
+        return outputs
 
-    module = program.module(check_guards=False)
+    module = edge.exported_program().module(check_guards=False)
     for node in module.graph.nodes:
         if node.target is executorch_call_delegate:
             node.target = save_and_run
     with torch.no_grad():
-        torch.fx.Interpreter(module).run(example)
+        torch.fx.Interpreter(module).run(*network.inputs)
+    return partitions
+
+
+def _write_tosa(network: Network, precision: Precision, stem: Path) -> None:
+    spec = TosaCompileSpec(_PROFILES[precision])
+    edge = _lower(network, precision, TOSAQuantizer(spec), TOSAPartitioner(spec))
+    for index, partition in enumerate(_run_partitions(edge, network, stem)):
+        Path(f"{stem}_{index}.tosa").write_bytes(partition)
+
+
+def _write_pte(network: Network, precision: Precision, stem: Path) -> None:
+    VgfCompileSpec().validate_environment()
+    with tempfile.TemporaryDirectory() as scratch:
+        spec = VgfCompileSpec().dump_intermediate_artifacts_to(scratch)
+        edge = _lower(network, precision, VgfQuantizer(spec), VgfPartitioner(spec))
+        (tosa,) = Path(scratch).glob("*.tosa")
+        shutil.copy(tosa, f"{stem}_0.tosa")
+    _run_partitions(edge, network, stem)
+    pte = stem.with_suffix(".pte")
+    pte.write_bytes(edge.to_executorch().buffer)
+
+    program = deserialize_pte_binary(pte.read_bytes()).program
+    (delegate,) = program.execution_plan[0].delegates
+    Path(f"{stem}_0.vgf").write_bytes(program.backend_delegate_data[delegate.processed.index].data)
 
 
 def _export(model: Model) -> None:
@@ -76,7 +104,8 @@ def _export(model: Model) -> None:
     partial = model.folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    _write_partitions(_lower(network, model.precision), network.example, partial, model.name)
+    write = _write_tosa if model.route == "tosa" else _write_pte
+    write(network, model.precision, partial / model.name)
     shutil.rmtree(model.folder, ignore_errors=True)
     partial.rename(model.folder)
 

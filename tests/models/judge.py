@@ -48,11 +48,12 @@ def _tosac(*arguments: str | Path) -> Any:
     return json.loads(done.stdout)
 
 
-def validate(partition: Partition, *, random: bool) -> str:
+def validate(partition: Partition, *artifact: Path, random: bool) -> str:
     """Runs `tosac validate`, and describes how close the outputs are."""
     reproducer = partition.folder / ("fault_random" if random else "fault")
     report = _tosac(
-        *("validate", partition.tosa, "--backend=compute", f"--save-reproducer={reproducer}"),
+        *("validate", partition.tosa, *artifact, "--backend=compute"),
+        f"--save-reproducer={reproducer}",
         *([] if random else partition.input_options),
     )
     if not report["passed"]:
@@ -62,15 +63,17 @@ def validate(partition: Partition, *, random: bool) -> str:
     return f"{max(output['max_error'] for output in report['outputs']):.1e}"
 
 
-def run_vgf(partition: Partition) -> tuple[Any, list[NDArray[Any]]]:
-    """Converts the partition and runs the VGF. Returns the converter's report and the outputs."""
+def convert(partition: Partition) -> Any:
+    """Returns the converter's report."""
+    return _tosac("convert", partition.tosa, "-o", partition.folder / "model.vgf")
+
+
+def run(partition: Partition, vgf: Path) -> list[NDArray[Any]]:
     with tempfile.TemporaryDirectory() as scratch:
-        vgf = Path(scratch) / "model.vgf"
-        ports = _tosac("convert", partition.tosa, "-o", vgf)
         report = _tosac(
             "run", vgf, "--backend=compute", f"--output-dir={scratch}", *partition.input_options
         )
-        return ports, [np.load(output["file"]) for output in report["outputs"]]
+        return [np.load(output["file"]) for output in report["outputs"]]
 
 
 def _arm_outputs(partition: Partition, ports: Any) -> list[NDArray[Any]]:
@@ -99,23 +102,28 @@ def _arm_outputs(partition: Partition, ports: Any) -> list[NDArray[Any]]:
     return [np.load(file) for file in files]
 
 
-def _error(expected: NDArray[Any], actual: NDArray[Any]) -> float:
+def _error(expected: NDArray[Any], actual: NDArray[Any], tolerance: float) -> float:
     if (expected.dtype, expected.shape) != (actual.dtype, actual.shape):
         raise Failure(f"got {actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}")
     if expected.size > 1 and expected.min() == expected.max():
         raise Failure("an output is constant, so agreeing on it proves nothing")
     error = float(np.abs(expected.astype(np.float64) - actual).max())
-    allowed = FLOAT_TOLERANCE * np.abs(expected).max() if expected.dtype.kind == "f" else 0
+    allowed = tolerance * np.abs(expected).max() if expected.dtype.kind == "f" else 0
     if not error <= allowed:
         raise Failure(f"an output is off by {error:g}, where {allowed:g} is allowed")
     return error
 
 
-def compare_with_arm(partition: Partition, ports: Any, outputs: list[NDArray[Any]]) -> str:
-    """Describes how close the outputs are to those of Arm's reference model."""
-    pairs = zip(_arm_outputs(partition, ports), outputs, strict=True)
-    error = max(_error(expected, actual) for expected, actual in pairs)
+def compare(
+    expected: list[NDArray[Any]], actual: list[NDArray[Any]], tolerance: float = FLOAT_TOLERANCE
+) -> str:
+    """Describes how close the outputs are."""
+    error = max(_error(*pair, tolerance) for pair in zip(expected, actual, strict=True))
     return f"{error:.1e}" if error else "exact"
+
+
+def compare_with_arm(partition: Partition, ports: Any, outputs: list[NDArray[Any]]) -> str:
+    return compare(_arm_outputs(partition, ports), outputs)
 
 
 def check_label(outputs: list[NDArray[Any]], labels: range) -> str:

@@ -27,6 +27,11 @@ class Network:
     module: nn.Module
     calibration: torch.Tensor
     example: torch.Tensor
+    further_inputs: tuple[torch.Tensor, ...] = ()  # The same in calibration and in the test.
+
+    @property
+    def inputs(self) -> tuple[torch.Tensor, ...]:
+        return (self.example, *self.further_inputs)
 
 
 def _pictures(side: int, *names: str) -> torch.Tensor:
@@ -103,10 +108,46 @@ def _transformer() -> Network:
     return Network(block.eval(), torch.randn(4, tokens, width), torch.randn(1, tokens, width))
 
 
+def _upscaler() -> Network:
+    """The network of samples/upscaler."""
+    module = nn.Sequential(
+        nn.Upsample(scale_factor=2, mode="bilinear", align_corners=False),
+        *(nn.Conv2d(3, 32, 3, padding=1), nn.ReLU()),
+        *(nn.Conv2d(32, 32, 3, padding=1), nn.ReLU()),
+        nn.Conv2d(32, 3, 3, padding=1),
+    )
+    return _on_pictures(module, 16)
+
+
+class _GridSample(nn.Module):
+    def __init__(self, **options: str | bool) -> None:
+        super().__init__()
+        self.options = options
+
+    def forward(self, image: torch.Tensor, grid: torch.Tensor) -> torch.Tensor:
+        return nn.functional.grid_sample(image, grid, **self.options)
+
+
+def _noise(*shape: int) -> torch.Tensor:
+    return 2 * torch.rand(shape) - 1
+
+
+def _grid(channels: int, mode: str, padding_mode: str, align_corners: bool = False) -> Network:
+    """A 7x5 image, sampled at 17x33 points, of which some lie outside it."""
+    module = _GridSample(mode=mode, padding_mode=padding_mode, align_corners=align_corners)
+    images = _noise(3, channels, 5, 7)
+    return Network(module, images[1:], images[:1], (1.2 * _noise(1, 33, 17, 2),))
+
+
 NETWORKS: dict[str, Callable[[], Network]] = {
     "gated_net": _gated_net,
+    "grid_aligned": lambda: _grid(4, "bilinear", "border", align_corners=True),
+    "grid_bilinear": lambda: _grid(3, "bilinear", "zeros"),
+    "grid_nearest": lambda: _grid(4, "nearest", "border"),
+    "grid_reflected": lambda: _grid(4, "bilinear", "reflection"),
     "mobilenet_v2": _mobilenet_v2,
     "mobilenet_v2_lrn": _mobilenet_v2_lrn,
     "resnet18": _resnet18,
     "transformer": _transformer,
+    "upscaler": _upscaler,
 }
