@@ -83,6 +83,7 @@ def test_missing_model_or_a_folder(out):
         (b'{"input": 1}', 3, "JSON"),
         (b'\xef\xbb\xbf{"version": {}, "regions": []}', 4, "only TOSA 1.0"),
         (b"// A comment\nfunc.func @main() {}", 3, "defines no function"),
+        (b"module {\0\0\0", 3, "line 1, column 9: expected an operation, but found '\\x00'"),
         ("module {}".encode("utf-16"), 3, "save it as UTF-8"),
         (b"ML\xefR\x0dMLIR22", 4, "MLIR bytecode"),
         (b"\x1c\0\0\0TFL3\0\0", 3, "TensorFlow Lite"),

@@ -10,6 +10,7 @@ namespace {
 
 // Far past any valid rank, yet short enough to print.
 constexpr size_t kMaxDeclaredRank = 64;
+constexpr size_t kMaxAliasedBytes = size_t{4} << 20;
 
 }  // namespace
 
@@ -133,12 +134,34 @@ Attribute AttributeParser::dialect_attribute() {
   return {.kind = Attribute::Word, .text = inside.substr(inside.find_last_of(kWrapping) + 1)};
 }
 
+void AttributeParser::attribute_alias(std::string_view name) {
+  const std::string_view start = lexer_.peek().text;
+  const size_t before = aliased_bytes_;
+  Attribute value = attribute();
+  // The elements of a constant are not copied, and are counted when they are decoded.
+  const size_t bytes =
+      value.kind == Attribute::Dense ? 0 : lexer_.since(start).size() + aliased_bytes_ - before;
+  if (!attribute_aliases_.emplace(name, Alias{std::move(value), bytes}).second) {
+    lexer_.fail(name, malformed("{} is defined twice", quote(name)));
+  }
+}
+
+Attribute AttributeParser::expand(Attribute attribute) {
+  const auto found = attribute_aliases_.find(attribute.text);
+  if (attribute.kind != Attribute::Alias || found == attribute_aliases_.end()) return attribute;
+  aliased_bytes_ += found->second.bytes;
+  if (aliased_bytes_ <= kMaxAliasedBytes) return found->second.value;
+  lexer_.fail(attribute.text,
+              unsupported("the aliases expand past the limit of {} MiB", kMaxAliasedBytes >> 20));
+  return attribute;
+}
+
 Attribute AttributeParser::untyped_attribute() {
   const Lexer::Nesting nesting(lexer_);
   Attribute result{.text = lexer_.peek().text};
   if (lexer_.at("loc")) return location().value_or(result);
   if (lexer_.at(Token::Word) || lexer_.at(Token::Bang)) return keyword_attribute();
-  if (lexer_.at(Token::Hash) || lexer_.at("<")) return dialect_attribute();
+  if (lexer_.at(Token::Hash) || lexer_.at("<")) return expand(dialect_attribute());
   if (lexer_.at(Token::Number)) return {.kind = Attribute::Number, .text = lexer_.next()};
   if (lexer_.at(Token::String) || lexer_.at(Token::Symbol)) {
     lexer_.next();

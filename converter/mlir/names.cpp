@@ -7,6 +7,13 @@
 namespace tosac::mlir {
 namespace {
 
+// An alias that is not defined gives itself, as does anything that is not an alias.
+const Attribute& resolve(const Module& module, const Attribute& location) {
+  if (location.kind != Attribute::Alias) return location;
+  const auto found = module.locations.find(location.text);
+  return found != module.locations.end() ? found->second : location;
+}
+
 // Takes the first name, then the first name or line after it. Aliases let locations share parts
 // and form cycles, so the search has a fixed number of steps.
 struct LocationSearch {
@@ -16,7 +23,7 @@ struct LocationSearch {
   int steps_left = 64;
 
   void visit(const Attribute& written) {
-    const Attribute& location = module.resolve(written);
+    const Attribute& location = resolve(module, written);
     if (location.kind == Attribute::File) return visit_file(location);
     if (location.kind == Attribute::Named) {
       (std::exchange(has_name, true) ? found.origin : found.name) = unquote(location.text);
@@ -40,11 +47,11 @@ std::optional<std::string> text_in(const Attribute* attribute) {
   return unquote(attribute->text);
 }
 
-std::optional<std::string> annotated_name(const Module& module, const Attribute& annotations) {
+std::optional<std::string> annotated_name(const Attribute& annotations) {
   for (const std::string_view key : {"ml_program.identifier", "tosa.tensor_name"}) {
-    if (auto name = text_in(module.find(annotations.items, key))) return name;
+    if (auto name = text_in(find_attribute(annotations.items, key))) return name;
   }
-  const Attribute* path = module.find(annotations.items, "tf_saved_model.index_path");
+  const Attribute* path = find_attribute(annotations.items, "tf_saved_model.index_path");
   return path != nullptr && path->items.size() == 1 ? text_in(&path->items[0]) : std::nullopt;
 }
 
@@ -52,7 +59,7 @@ std::optional<std::string> annotated_name(const Module& module, const Attribute&
 
 Provenance read_location(const Module& module, const Attribute& location, size_t result,
                          size_t result_count) {
-  const Attribute& whole = module.resolve(location);
+  const Attribute& whole = resolve(module, location);
   const bool is_per_result =
       result_count > 1 && whole.kind == Attribute::Fused && whole.items.size() == result_count;
   LocationSearch search{module};
@@ -60,22 +67,21 @@ Provenance read_location(const Module& module, const Attribute& location, size_t
   return std::move(search.found);
 }
 
-std::vector<std::string> port_names(const Module& module, const Operation& function, Side side,
-                                    size_t count) {
+std::vector<std::string> port_names(const Operation& function, Side side, size_t count) {
   const bool inputs = side == Side::Inputs;
   std::vector<std::string> names;
-  if (const Attribute* entry = module.find(function.attributes, "tf.entry_function")) {
+  if (const Attribute* entry = find_attribute(function.attributes, "tf.entry_function")) {
     const std::string joined =
-        text_in(module.find(entry->items, inputs ? "inputs" : "outputs")).value_or("");
+        text_in(find_attribute(entry->items, inputs ? "inputs" : "outputs")).value_or("");
     for (const auto name : std::views::split(joined, ','))
       names.emplace_back(std::string_view(name));
     if (names.size() == count) return names;
   }
   names.resize(count);
-  const Attribute* list = module.find(function.attributes, inputs ? "arg_attrs" : "res_attrs");
+  const Attribute* list = find_attribute(function.attributes, inputs ? "arg_attrs" : "res_attrs");
   for (size_t i = 0; i < count; ++i) {
     const bool annotated = list != nullptr && i < list->items.size();
-    const auto name = annotated ? annotated_name(module, list->items[i]) : std::nullopt;
+    const auto name = annotated ? annotated_name(list->items[i]) : std::nullopt;
     names[i] = name.value_or(fmt::format("{}_{}", inputs ? "input" : "output", i));
   }
   return names;

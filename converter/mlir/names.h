@@ -22,7 +22,6 @@ enum class Side { Inputs, Outputs };
 
 // From tf.entry_function, ml_program.identifier, tosa.tensor_name or tf_saved_model.index_path, in
 // that order, or else input_0 and so on.
-std::vector<std::string> port_names(const Module& module, const Operation& function, Side side,
-                                    size_t count);
+std::vector<std::string> port_names(const Operation& function, Side side, size_t count);
 
 }  // namespace tosac::mlir

@@ -107,11 +107,12 @@ Result<Tensor> read_attribute(const Attribute* attribute, const Operand& operand
 }
 
 // Files that were brought up to 1.0 may still carry an old attribute, which MLIR ignores.
-Result<> check_dialect_version(const Module& module, const Operation& op, const OpInfo& row) {
+Result<> check_dialect_version(const Operation& op, const OpInfo& row) {
   const size_t inputs = row.operands.size() - row.attribute_count();
   const size_t tensors = std::ranges::count(row.operands, Kind::Tensor, &Operand::kind);
   const bool lacks_operands = !row.has_list() && op.operands.size() < inputs;
-  const bool lacks_bounds = row.op == Op::Clamp && module.find(op.attributes, "min_val") == nullptr;
+  const bool lacks_bounds =
+      row.op == Op::Clamp && find_attribute(op.attributes, "min_val") == nullptr;
   for (const Attribute& attribute : op.attributes) {
     if ((lacks_operands || lacks_bounds) && std::ranges::contains(kOldAttributes, attribute.name)) {
       return refuse_old_dialect(fmt::format("{} has the attribute {}", op.name, attribute.name));
@@ -128,7 +129,7 @@ Result<> check_dialect_version(const Module& module, const Operation& op, const 
 Result<> skip_attribute(const Module& module, const Operation& op, const Attribute& attribute,
                         std::vector<std::string>& warnings) {
   if (attribute.name == "input_unsigned" && op.name == "tosa.cast") {
-    if (!TRY(read_flag(module.resolve(attribute)))) return {};
+    if (!TRY(read_flag(attribute))) return {};
     return unsupported("belongs to TOSA 1.1, and only 1.0 is supported");
   }
   if (attribute.is_property) return unsupported("is not an attribute of it in TOSA 1.0");
@@ -145,7 +146,7 @@ Result<> skip_attribute(const Module& module, const Operation& op, const Attribu
 Result<std::vector<Tensor>> read_attributes(const Module& module, const Operation& op,
                                             const OpInfo& row, DType input_dtype,
                                             std::vector<std::string>& warnings) {
-  if (const Result<> current = check_dialect_version(module, op, row); !current) {
+  if (const Result<> current = check_dialect_version(op, row); !current) {
     return module.source.locate(op.text, Failure(current.error()));
   }
   const auto blame = [&](std::string_view where, std::string_view name, const Diagnostic& problem) {
@@ -160,7 +161,7 @@ Result<std::vector<Tensor>> read_attributes(const Module& module, const Operatio
     Result<> taken;
     if (found == operands.end()) {
       taken = skip_attribute(module, op, attribute, warnings);
-    } else if (std::exchange(given[found - operands.begin()], &module.resolve(attribute))) {
+    } else if (std::exchange(given[found - operands.begin()], &attribute)) {
       taken = malformed("is given twice");
     }
     if (!taken) return blame(attribute.text, attribute.name, taken.error());

@@ -38,7 +38,9 @@ class OperationParser {
   void attribute_alias() {
     const std::string_view name = lexer_.next();
     lexer_.expect("=");
-    if (!module_.aliases.emplace(name, parser_.attribute()).second) {
+    std::optional<Attribute> location = parser_.location();
+    if (!location) return parser_.attribute_alias(name);
+    if (!module_.locations.emplace(name, *std::move(location)).second) {
       lexer_.fail(name, malformed("{} is defined twice", quote(name)));
     }
   }
@@ -59,6 +61,7 @@ class OperationParser {
 
   Operation operation() {
     const Lexer::Nesting nesting(lexer_);
+    const size_t aliased_before = parser_.aliased_bytes();
     Operation op;
     if (lexer_.at(Token::Value)) result_names(op);
     const std::string_view start = op.text = lexer_.peek().text;
@@ -71,6 +74,7 @@ class OperationParser {
     }
     op.location = parser_.location();
     op.text = lexer_.since(start);
+    op.expanded_bytes = op.text.size() + parser_.aliased_bytes() - aliased_before;
     return op;
   }
 
@@ -244,7 +248,7 @@ class OperationParser {
   void arith_constant(Operation& op) {
     parser_.dictionary(op.attributes);
     const Attribute& value = op.attributes.emplace_back(named("value", parser_.attribute()));
-    op.result_types = {module_.resolve(value).type.value_or(Type{.text = value.text})};
+    op.result_types = {value.type.value_or(Type{.text = value.text})};
   }
 
   // %0 : tensor<?xi8> to tensor<4xi8>

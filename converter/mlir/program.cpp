@@ -21,13 +21,13 @@ bool has_body(const Operation& function) {
   return function.regions.size() == 1 && !function.regions[0].operations.empty();
 }
 
-bool is_public(const Module& module, const Operation& function) {
-  const Attribute* visibility = module.find(function.attributes, "sym_visibility");
+bool is_public(const Operation& function) {
+  const Attribute* visibility = find_attribute(function.attributes, "sym_visibility");
   return visibility == nullptr || unquote(visibility->text) == "public";
 }
 
-bool is_default_signature(const Module& module, const Operation& function) {
-  const Attribute* names = module.find(function.attributes, "tf_saved_model.exported_names");
+bool is_default_signature(const Operation& function) {
+  const Attribute* names = find_attribute(function.attributes, "tf_saved_model.exported_names");
   return names != nullptr &&
          std::ranges::contains(names->items, "\"serving_default\"", &Attribute::text);
 }
@@ -50,7 +50,7 @@ Result<> Program::spend(std::string_view where, size_t bytes) {
 }
 
 Result<std::string> Program::symbol(const Operation& op, std::string_view attribute) const {
-  const Attribute* name = module.find(op.attributes, attribute);
+  const Attribute* name = find_attribute(op.attributes, attribute);
   if (name != nullptr && name->kind == Attribute::String) return unquote(name->text);
   return at(op.text, malformed("{} has no {}", op.name, attribute));
 }
@@ -87,10 +87,10 @@ Result<const Operation*> Program::choose_entry() {
   const auto prefer = [&](const auto& test) {
     if (std::ranges::any_of(names, test)) std::erase_if(names, std::not_fn(test));
   };
-  prefer([&](const std::string& name) { return is_public(module, *functions_[name]); });
+  prefer([&](const std::string& name) { return is_public(*functions_[name]); });
   const size_t public_count = names.size();
   prefer([&](const std::string& name) { return name == "main"; });
-  prefer([&](const std::string& name) { return is_default_signature(module, *functions_[name]); });
+  prefer([&](const std::string& name) { return is_default_signature(*functions_[name]); });
   if (names.size() > 1) {
     Failure failure = unsupported(
         "the file has {} functions that could be the model, such as {}", names.size(),
@@ -124,8 +124,8 @@ Result<TensorType> Program::tensor_type(const Type& type) const {
 }
 
 Result<Tensor> Program::constant(const Operation& op, std::string_view name, const Type& type) {
-  const Attribute* value = module.find(op.attributes, name);
-  if (value == nullptr && module.find(op.attributes, "value") != nullptr) {
+  const Attribute* value = find_attribute(op.attributes, name);
+  if (value == nullptr && find_attribute(op.attributes, "value") != nullptr) {
     return at(op.text, refuse_old_dialect(fmt::format("{} has the attribute value", op.name)));
   }
   const TensorType declared = TRY(tensor_type(type));
@@ -155,8 +155,8 @@ Result<Tensor> Program::constant(const Operation& op, std::string_view name, con
 
 // The generic form gives the element type and the shape apart.
 Result<Type> Program::variable_type(const Operation& op) {
-  const Attribute* type = module.find(op.attributes, "type");
-  const Attribute* shape = module.find(op.attributes, "var_shape");
+  const Attribute* type = find_attribute(op.attributes, "type");
+  const Attribute* shape = find_attribute(op.attributes, "var_shape");
   if (type != nullptr && shape != nullptr && shape->type) {
     Type as_shape = *shape->type;
     as_shape.kind = Type::ShapeValue;
@@ -169,13 +169,13 @@ Result<Type> Program::variable_type(const Operation& op) {
     return Type{Type::Tensor, type->text, type->type ? type->type->element : type->text,
                 sizes.integers()};
   }
-  if (type == nullptr) type = module.find(op.attributes, "initial_value");
+  if (type == nullptr) type = find_attribute(op.attributes, "initial_value");
   if (type == nullptr || !type->type) return at(op.text, malformed("the variable has no type"));
   return *type->type;
 }
 
 Result<> Program::declare_variable(const Operation& op) {
-  const bool is_symbol = module.find(op.attributes, "name") == nullptr;
+  const bool is_symbol = find_attribute(op.attributes, "name") == nullptr;
   const std::string name = TRY(symbol(op, is_symbol ? "sym_name" : "name"));
   TRY(spend(op.text, name.size()));
   // A function that declares one may be called again.
@@ -189,7 +189,7 @@ Result<> Program::declare_variable(const Operation& op) {
   }
   Variable variable{.name = name};
   variable.type = TRY(tensor_type(type));
-  if (module.find(op.attributes, "initial_value") != nullptr) {
+  if (find_attribute(op.attributes, "initial_value") != nullptr) {
     variable.initial = TRY(constant(op, "initial_value", type));
   }
   variables.push_back(std::move(variable));

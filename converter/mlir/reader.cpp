@@ -82,7 +82,7 @@ class RegionReader {
 
   Result<Graph> read_model(const Operation& function) && {
     const std::vector<Argument>& arguments = function.regions[0].arguments;
-    const auto inputs = port_names(program_.module, function, Side::Inputs, arguments.size());
+    const auto inputs = port_names(function, Side::Inputs, arguments.size());
     Values values;
     for (size_t i = 0; i < arguments.size(); ++i) {
       const Type& type = arguments[i].type;
@@ -95,7 +95,7 @@ class RegionReader {
       warn_if_narrowed("input", inputs[i], type);
     }
     const Values results = TRY(read_function(function, values));
-    const auto outputs = port_names(program_.module, function, Side::Outputs, results.size());
+    const auto outputs = port_names(function, Side::Outputs, results.size());
     const std::vector<Type>& types = function.regions[0].operations.back().operand_types;
     for (size_t i = 0; i < results.size(); ++i) {
       if (types[i].kind == Type::ShapeValue) {
@@ -189,7 +189,7 @@ class RegionReader {
       TRY(define(region.arguments[i].name, {arguments[i]}));
     }
     for (const Operation& op : std::span(region.operations).first(region.operations.size() - 1)) {
-      TRY(program_.spend(op.text, kCostOfOperation + op.text.size()));
+      TRY(program_.spend(op.text, kCostOfOperation + op.expanded_bytes));
       TRY(name_results(op, TRY(read_operation(op))));
     }
     return operands_of(region.operations.back());
@@ -223,7 +223,7 @@ class RegionReader {
 
   Result<Values> read_function(const Operation& function, const Values& arguments) {
     Values results = TRY(read_region(function, function.regions[0], arguments, "func.return"));
-    if (const Attribute* signature = program_.module.find(function.attributes, "function_type")) {
+    if (const Attribute* signature = find_attribute(function.attributes, "function_type")) {
       std::vector<Type> types;
       types.reserve(signature->items.size());
       for (const Attribute& item : signature->items) {
@@ -241,7 +241,7 @@ class RegionReader {
       return program_.at(
           call.text, unsupported("calls recur, or are nested past the limit of {}", kMaxCallDepth));
     }
-    TRY(program_.spend(call.text, function->text.size()));
+    TRY(program_.spend(call.text, function->expanded_bytes));
     Scope caller = std::exchange(scope_, {});
     ++calls_;
     Values results = TRY(read_function(*function, arguments));
@@ -421,8 +421,8 @@ Result<Graph> build(const Module& module, Origins origins, std::vector<std::stri
 }  // namespace
 
 bool is_mlir_text(std::string_view file) {
-  const std::string_view start = file.substr(0, 1 << 16);
-  if (start.contains('\0')) return false;
+  std::string_view start = file.substr(0, 1 << 16);
+  start = start.substr(0, start.find('\0'));  // What follows one is binary, or damaged.
   const Source source(start);
   const Lexer lexer(source, source.text());
   if (lexer.at("{") || lexer.at("<")) return false;

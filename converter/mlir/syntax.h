@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -29,7 +30,7 @@ struct Attribute {
     Number,      // `text` is the token, here and in the next three.
     Word,        // true, or the enumerator in any of its wrappings.
     String,      // Or a symbol.
-    Alias,       // See Module::resolve().
+    Alias,       // Of a location, which may be defined after its use.
     List,        // [...], array<...>, or the results of a function type.
     Dictionary,  // Its items have names.
     Dense,       // `text` is what the brackets hold, which is decoded only if it is used.
@@ -68,7 +69,8 @@ struct ResultName {
 };
 
 struct Operation {
-  std::string_view text;  // From its name to its end.
+  std::string_view text;      // From its name to its end.
+  size_t expanded_bytes = 0;  // Of `text`, and what the aliases in it stand for.
   std::string_view name;
   std::vector<ResultName> results;
   std::vector<std::string_view> operands;
@@ -82,14 +84,13 @@ struct Operation {
 struct Module {
   Source source;
   std::vector<Operation> operations;
-  std::unordered_map<std::string_view, Attribute> aliases;
+  std::unordered_map<std::string_view, Attribute> locations;    // By alias.
   std::unordered_map<std::string, std::string_view> resources;  // From key to String token.
-
-  // What an alias stands for. Anything else, and an alias that is not defined, gives itself.
-  [[nodiscard]] const Attribute& resolve(const Attribute& attribute) const;
-  // Resolved, or null.
-  [[nodiscard]] const Attribute* find(std::span<const Attribute> among,
-                                      std::string_view name) const;
 };
+
+inline const Attribute* find_attribute(std::span<const Attribute> among, std::string_view name) {
+  const auto found = std::ranges::find(among, name, &Attribute::name);
+  return found == among.end() ? nullptr : &*found;
+}
 
 }  // namespace tosac::mlir
