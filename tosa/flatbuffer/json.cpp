@@ -22,10 +22,10 @@ constexpr size_t kMaxJsonBytes = size_t{1000} << 20;
 constexpr size_t kMaxWrittenBytes = size_t{200} << 20;
 constexpr size_t kMaxIndentedBytes = size_t{1} << 20;
 
-void load_schema(flatbuffers::Parser& parser, const std::string& schema) {
+void load_schema(flatbuffers::Parser& parser) {
   parser.opts.allow_non_utf8 = true;
   parser.opts.no_warnings = true;
-  CHECK(parser.Parse(schema.c_str()));
+  CHECK(parser.Parse(schema_text().c_str()));
 }
 
 // The library's message is "LINE: COLUMN: error: TEXT", and its column is where the token ends.
@@ -44,21 +44,23 @@ Failure syntax_error(std::string_view message) {
   return failure;
 }
 
-Result<SharedBytes> parse(const std::string& text, const std::string& schema, bool skip_unknown) {
+Result<SharedBytes> parse(const std::string& text) {
   flatbuffers::Parser parser;
-  load_schema(parser, schema);
-  parser.opts.skip_unexpected_fields_in_json = skip_unknown;
+  load_schema(parser);
   if (!parser.ParseJson(text.c_str())) return syntax_error(parser.error_);
   return SharedBytes::copy_of({parser.builder_.GetBufferPointer(), parser.builder_.GetSize()});
 }
 
 // Another version has other tables, and that is the thing to report.
-Result<> check_json_version(const std::string& text) {
-  const Result<SharedBytes> file = parse(text, version_schema_text(), true);
+Result<> check_json_version(std::string_view text) {
+  // The version comes first, and is one flat object in every release.
+  text.remove_prefix(std::min(text.find('{', text.find("version")), text.size()));
+  const Result<SharedBytes> file =
+      parse(fmt::format("{{version: {}}}}}", text.substr(0, text.find('}'))));
   if (!file) return {};
   Source source(*file);
   const Table version = source.root().table(GraphField::Version);
-  if (!version || version.scalar<int32_t>(VersionField::Major, -1) == 1) return {};
+  if (version.scalar<int32_t>(VersionField::Major, 1) == 1) return {};
   std::vector<std::string> warnings;
   return check_version(source.root(), warnings);
 }
@@ -92,10 +94,9 @@ Result<Graph> read_tosa_json(std::string_view text, std::vector<std::string>& wa
   if (const size_t at = text.find('\0'); at != std::string_view::npos) {
     return malformed("the JSON has a zero byte at offset {}", at);
   }
-  const std::string terminated(text);
-  const Result<SharedBytes> file = parse(terminated, schema_text(), false);
+  const Result<SharedBytes> file = parse(std::string(text));
   if (!file) {
-    TRY(check_json_version(terminated));
+    TRY(check_json_version(text));
     return Failure(file.error());
   }
   TRY(require_inline_data(*file));
@@ -109,7 +110,7 @@ Result<std::string> write_tosa_json(const Graph& graph) {
                        kMaxWrittenBytes >> 20);
   }
   flatbuffers::Parser parser;
-  load_schema(parser, schema_text());
+  load_schema(parser);
   parser.opts.strict_json = true;
   if (file.size() > kMaxIndentedBytes) parser.opts.indent_step = -1;
   std::string text;

@@ -139,33 +139,29 @@ std::string block_text() {
                                   field(BlockField::Shapes, "shapes: [TosaShape]")});
 }
 
-// The root table, with the version and these other fields.
-std::string root_text(Texts fields) {
-  fields.push_back(field(GraphField::Version, "version: Version"));
+std::string root_text() {
   return table("Version", {field(VersionField::Major, "_major: int32 = -1"),
                            field(VersionField::Minor, "_minor: int32 = -1"),
                            field(VersionField::Patch, "_patch: int32 = -1"),
                            field(VersionField::Draft, "_draft: bool = true")}) +
-         table("TosaGraph", fields) +
+         table("SoftwareVersion",
+               {"_major: int32 = -1; _minor: int32 = -1; _micro: int32 = -1; _modifier: string;"}) +
+         table("Compatibility",
+               {field(CompatibilityField::MinReaderVersion, "min_reader_version: SoftwareVersion"),
+                field(CompatibilityField::Features, "features: uint64")}) +
+         table("TosaRegion", {field(RegionField::Name, "name: string"),
+                              field(RegionField::Blocks, "blocks: [TosaBasicBlock]")}) +
+         table("TosaGraph", {field(GraphField::Version, "version: Version"),
+                             field(GraphField::Regions, "regions: [TosaRegion]"),
+                             field(GraphField::WriterVersion, "software_version: SoftwareVersion"),
+                             field(GraphField::Compatibility, "compatibility: Compatibility")}) +
          fmt::format("root_type TosaGraph; file_identifier \"{}\";\n", kIdentifier);
 }
 
 }  // namespace
 
 std::string schema_text() {
-  return enumerations_text() + operators_text() + block_text() +
-         table("TosaRegion", {field(RegionField::Name, "name: string"),
-                              field(RegionField::Blocks, "blocks: [TosaBasicBlock]")}) +
-         table("SoftwareVersion",
-               {"_major: int32 = -1; _minor: int32 = -1; _micro: int32 = -1; _modifier: string;"}) +
-         table("Compatibility",
-               {field(CompatibilityField::MinReaderVersion, "min_reader_version: SoftwareVersion"),
-                field(CompatibilityField::Features, "features: uint64")}) +
-         root_text({field(GraphField::Regions, "regions: [TosaRegion]"),
-                    field(GraphField::WriterVersion, "software_version: SoftwareVersion"),
-                    field(GraphField::Compatibility, "compatibility: Compatibility")});
+  return enumerations_text() + operators_text() + block_text() + root_text();
 }
-
-std::string version_schema_text() { return root_text({}); }
 
 }  // namespace tosac::flatbuffer

@@ -8,7 +8,4 @@ namespace tosac::flatbuffer {
 // also names what TOSA 1.1 adds, so that the reader can refuse that by name.
 std::string schema_text();
 
-// Only the version, which every release lays out alike.
-std::string version_schema_text();
-
 }  // namespace tosac::flatbuffer
