@@ -17,25 +17,6 @@ using namespace flatbuffer;
 
 constexpr int64_t kWholeConstants = 1000;
 
-constexpr std::string_view kControlFlow = R"(graph(%c: bool[], %x: int32[?,2]) {
-    variable 'count' int32[1]{7}
-    variable 'unset' fp32[2]
-    %y: int32 = cond_if(%c, %x)
-        graph(%a: int32[?,2]) {
-          %n: int32 = variable_read() name='count'
-          %m = add(%n, 1)
-          variable_write(%m) name='count'
-          return %a }
-        graph(%a: int32[?,2]) {
-          %b: int32 = while_loop(%a)
-              graph(%i: int32[?,2]) { return bool[]{0} }
-              graph(%i: int32[?,2]) { %j = reverse(%i) axis=1  return %j }
-          return %b }
-    %z: int4[3] = custom(%y, int48[2]{-140737488355328,5}, int4[3]{-7,7,-1})
-        operator_name='op' domain_name='com.example' implementation_attrs='abc'
-    %r = reshape(bool[1]{1}, [])
-    return %z, %x, %z, %r, fp16[1]{2} })";
-
 Result<Graph> read(std::vector<uint8_t> bytes) {
   std::vector<std::string> warnings;
   return read_tosa(SharedBytes(std::move(bytes)), warnings);
@@ -160,7 +141,7 @@ TEST(TosaFlatbuffer, EveryOperatorAndSignatureRoundTrips) {
   for (const OpInfo& row : all_ops()) {
     for (const Graph& graph : sample_graphs(row)) expect_round_trip(graph);
   }
-  expect_round_trip(parse(kControlFlow));
+  expect_round_trip(control_flow_sample());
 }
 
 TEST(TosaFlatbuffer, KeepsNamesAndLocations) {
@@ -188,11 +169,12 @@ TEST(TosaFlatbuffer, WeightsAreSlicesOfTheFileInsideOrOutsideTheFlatbuffer) {
 }
 
 TEST(TosaFlatbuffer, ReadsAFileAtAnyAlignment) {
-  const Graph graph = parse(kControlFlow);
+  const Graph graph = control_flow_sample();
   std::vector<uint8_t> bytes = write_tosa(graph);
   bytes.insert(bytes.begin(), 0);
   std::vector<std::string> warnings;
-  expect_graph(read_tosa(SharedBytes(bytes).slice(1, bytes.size() - 1), warnings), kControlFlow);
+  EXPECT_EQ(text_or_error(read_tosa(SharedBytes(bytes).slice(1, bytes.size() - 1), warnings)),
+            print(graph, kWholeConstants));
 }
 
 TEST(TosaFlatbuffer, UnpacksConstants) {
@@ -390,7 +372,7 @@ TEST(TosaFlatbuffer, RefusesTheAttributesOfAnotherOperator) {
 }
 
 TEST(TosaFlatbuffer, DamageGivesAnErrorOrAValidGraph) {
-  for (const Graph& graph : {parse(kControlFlow), sample_graphs(info(Op::Conv2d))[1]}) {
+  for (const Graph& graph : {control_flow_sample(), sample_graphs(info(Op::Conv2d))[1]}) {
     const std::vector<uint8_t> bytes = write_tosa(graph);
     std::vector<std::string> warnings;
     for_each_truncation(bytes, [&](const SharedBytes& file) {

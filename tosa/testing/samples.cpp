@@ -87,6 +87,27 @@ std::vector<Graph> sample_graphs(const OpInfo& row) {
   return graphs;
 }
 
+Graph control_flow_sample() {
+  return parse(R"(graph(%c: bool[], %x: int32[?,2]) {
+    variable 'count' int32[1]{7}
+    variable 'unset' fp32[2]
+    %y: int32 = cond_if(%c, %x)
+        graph(%a: int32[?,2]) {
+          %n: int32 = variable_read() name='count'
+          %m = add(%n, 1)
+          variable_write(%m) name='count'
+          return %a }
+        graph(%a: int32[?,2]) {
+          %b: int32 = while_loop(%a)
+              graph(%i: int32[?,2]) { return bool[]{0} }
+              graph(%i: int32[?,2]) { %j = reverse(%i) axis=1  return %j }
+          return %b }
+    %z: int4[3] = custom(%y, int48[2]{-140737488355328,5}, int4[3]{-7,7,-1})
+        operator_name='op' domain_name='com.example' implementation_attrs='abc'
+    %r = reshape(bool[1]{1}, [])
+    return %z, %x, %z, %r, fp16[1]{2} })");
+}
+
 void for_each_truncation(Bytes file, const std::function<void(const SharedBytes&)>& read) {
   // Each is a copy, so that a sanitiser sees a read past its end.
   for (size_t size = 0; size < file.size(); ++size) read(SharedBytes::copy_of(file.first(size)));

@@ -11,6 +11,8 @@ namespace tosac {
 
 // One-operator graphs of a row that has signatures: one for each. No attribute has its default.
 std::vector<Graph> sample_graphs(const OpInfo& row);
+// Nested regions, variables, CUSTOM, packed types and awkward outputs.
+Graph control_flow_sample();
 
 // Calls `read` with every proper prefix of a file.
 void for_each_truncation(Bytes file, const std::function<void(const SharedBytes&)>& read);
