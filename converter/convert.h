@@ -13,6 +13,8 @@ namespace tosac {
 struct ConvertOptions {
   PassOptions passes;
   spirv::EncodeOptions encoding;
+  // Gives a port of rank 0 the shape [] rather than [1]. Arm's scenario runner tells them apart.
+  bool shapeless_scalars = false;
 };
 
 // Legalises and optimises a graph that has passed verify(), encodes it as SPIR-V, has SPIRV-Tools

@@ -128,10 +128,7 @@ class Encoder {
   Result<Words> call_instruction(const NodeView& node) {
     const auto opcode = options_.opcode_by_domain.find(node.text(Arg::DomainName));
     if (opcode == options_.opcode_by_domain.end()) {
-      return unsupported(
-          "its domain {} is not that of shaders, so it needs an opcode from model-converter's "
-          "--custom-op-domain-to-opcode or --enable-bespoke",
-          quote(node.text(Arg::DomainName)));
+      return unsupported("its domain {} has no opcode", quote(node.text(Arg::DomainName)));
     }
     Words words = {builder_.instruction_set(kCallSet), kCall,
                    static_cast<uint32_t>(opcode->second)};

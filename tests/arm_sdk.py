@@ -140,8 +140,8 @@ def run(
 ) -> list[NDArray[Any]]:
     """Has the scenario runner run a VGF, of any number of segments, on the emulation layer.
 
-    The outputs have the VGF's types and shapes, so a scalar has the shape [1]. Every shader that
-    takes push constants gets the same ones.
+    The outputs have the VGF's types and shapes. Every shader that takes push constants gets the
+    same ones.
     """
     contents = describe(vgf)
     sequence = contents["model_sequence"]

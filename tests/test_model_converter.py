@@ -30,6 +30,16 @@ OP_STRING, OP_IMPORT, OP_EXT_INST, OP_CAPABILITY, OP_CONSTANT, OP_COMPOSITE = 7,
 REPLICATED_COMPOSITES = 6024
 CONV2D, ACC_FP16, ACC_FP32 = 2, 2, 3
 
+CUSTOM = """
+func.func @main(%a: tensor<3xf32>, %b: tensor<3xf32>) -> (tensor<3xf32>, tensor<2xi32>) {
+  %0 = tosa.abs %a : (tensor<3xf32>) -> tensor<3xf32> loc("model.py":12:3)
+  %1:2 = tosa.custom %0, %b
+      {domain_name = "DOMAIN", operator_name = "mix", implementation_attrs = "ATTRS"}
+      : (tensor<3xf32>, tensor<3xf32>) -> (tensor<3xf32>, tensor<2xi32>)
+  %2 = tosa.exp %1#0 : (tensor<3xf32>) -> tensor<3xf32>
+  return %2, %1#1 : tensor<3xf32>, tensor<2xi32>
+}"""
+
 
 def text_model(folder, text):
     path = folder / "model.mlir"
@@ -165,6 +175,18 @@ def test_ports_of_a_flatbuffer_are_arms(arm_sdk, both, case):
     assert ports(arm_sdk, ours) == ports(arm_sdk, arms)
 
 
+@pytest.mark.parametrize("element", ["f32", "f64", "i64"])
+def test_scalar_and_wide_ports_are_arms(arm_sdk, both, tmp_path, element):
+    model = abs_model(tmp_path)
+    ours, arms = both(text_model(tmp_path, model.read_text().replace("3xf32", element)))
+    assert ports(arm_sdk, ours) == ports(arm_sdk, arms)
+    inputs = [np.array(-3, f"{element[0]}4")]
+    expected = [np.array(3, inputs[0].dtype)]
+    assert_identical(arm_sdk.run(ours, inputs), expected)
+    for backend in ("compute", "data-graph"):
+        assert_identical(run(ours, inputs, backend), expected)
+
+
 def pruned(dtype, shape, pattern):
     return ((9 * noise(*shape) + 10) * np.resize(pattern, shape[-1])).astype(dtype)
 
@@ -278,6 +300,39 @@ def test_require_static_shape(arm_sdk, both, tmp_path):
     assert "--require-static-shape" in error and "'pixels'" in error
     with pytest.raises(arm_sdk.ArmError, match="'pixels' is dynamic"):
         arm_sdk.convert(model, tmp_path / "arms.vgf", "--require-static-shape")
+
+
+def test_analysis_gives_each_operators_verdict(tmp_path):
+    model = text_model(tmp_path, CUSTOM.replace("DOMAIN", "com.example"))
+    flags = ("--experimental-analysis", "-i", model)
+    first, second, note, third, *_ = model_converter(*flags, status=4).stderr.splitlines()
+    assert first == "Successfully lowered: ABS at model.py:12:3"
+    assert second.startswith("Failed to lower: CUSTOM") and "'com.example'" in second
+    assert "--custom-op-domain-to-opcode" in note
+    assert third.startswith("Successfully lowered: EXP")
+    done = model_converter(*flags, "--custom-op-domain-to-opcode", "com.example:1")
+    assert done.stderr.count("Successfully lowered") == 3
+    assert done.stdout.startswith(b"VGF1")
+
+
+@pytest.mark.parametrize(
+    ("domain", "attributes", "flags", "opcode"),
+    [
+        ("com.example", "gain=2", "--custom-op-domain-to-opcode com.example:7", 7),
+        ("a", "", "--custom-op-domain-to-opcode b:1 --custom-op-domain-to-opcode a:0x10", 16),
+        ("a", "x", "--custom-op-domain-to-opcode b:1,a:-1", 2**32 - 1),
+        ("com.arm.bespoke", "\\00\\FF", "--enable-bespoke", 0),
+    ],
+)
+def test_custom_becomes_arms_call(arm_sdk, both, tmp_path, domain, attributes, flags, opcode):
+    model = text_model(tmp_path, CUSTOM.replace("DOMAIN", domain).replace("ATTRS", attributes))
+    ours, arms = both(model, "--disable-replicated-composites", *flags.split())
+    (call,) = extended(arm_sdk, ours, "Arm.ExperimentalMLOperations.1")
+    assert call[:3] == [0, opcode, list(b"mix")]
+    assert [call] == extended(arm_sdk, arms, "Arm.ExperimentalMLOperations.1")
+    assert ports(arm_sdk, ours) == ports(arm_sdk, arms)
+    error = model_converter("-i", model, status=4).stderr
+    assert f"'{domain}'" in error and "--custom-op-domain-to-opcode" in error
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "tosa/custom.h"
 
 namespace tosac::cli::model_converter {
 namespace {
@@ -16,7 +17,6 @@ namespace {
 // The release of Arm's converter whose flags these are.
 constexpr std::string_view kArmRelease = "0.11.0";
 constexpr std::string_view kBespokeDomain = "com.arm.bespoke";
-constexpr std::string_view kShaderDomain = "com.arm.VulkanCustomShader";
 
 template <bool Arguments::* Member>
 Result<> turn_on(Arguments& arguments, std::string_view /*value*/) {

@@ -111,7 +111,8 @@ void print_analysis(const Graph& graph, const ConvertOptions& options) {
 Result<Pieces> to_vgf(Graph graph, const Arguments& arguments) {
   using enum spirv::DebugInfo;
   ConvertOptions options{
-      .encoding = {arguments.emit_debug_info ? Full : None, arguments.opcode_by_domain}};
+      .encoding = {arguments.emit_debug_info ? Full : None, arguments.opcode_by_domain},
+      .shapeless_scalars = true};
   if (arguments.analysis) print_analysis(graph, options);
   if (arguments.dump_mlir) {
     options.passes.print_after = {"all"};

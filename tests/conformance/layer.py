@@ -58,10 +58,12 @@ class Verdict:
         return None
 
 
-def _input_files(case: Case) -> list[Path]:
+def _input_files(case: Case, vgf: Path) -> list[Path]:
+    """Arm's converter leaves out the slot of an input that it finds no use for."""
     description = case.description()
     files = [*description["ifm_file"], *description.get("state_file", [])]
-    return [case.folder / file for file in files]
+    slots = arm_sdk.describe(vgf)["model_sequence"]["inputs"]
+    return [case.folder / files[slot["binding"]] for slot in slots]
 
 
 def _difference(case: Case, outputs: list[NDArray[Any]]) -> str:
@@ -80,7 +82,9 @@ def _difference(case: Case, outputs: list[NDArray[Any]]) -> str:
 
 def _on_layer(case: Case, vgf: Path) -> str:
     try:
-        return _difference(case, arm_sdk.run(vgf, [np.load(file) for file in _input_files(case)]))
+        return _difference(
+            case, arm_sdk.run(vgf, [np.load(file) for file in _input_files(case, vgf)])
+        )
     except arm_sdk.ArmError as error:
         return str(error)
 
@@ -88,7 +92,7 @@ def _on_layer(case: Case, vgf: Path) -> str:
 def _on_kernels(case: Case, vgf: Path) -> str:
     results = vgf.with_suffix("")
     try:
-        run_kernels(vgf, _input_files(case), results)
+        run_kernels(vgf, _input_files(case, vgf), results)
     except LibraryError as error:
         return str(error)
     count = len(list(results.iterdir()))

@@ -2,7 +2,6 @@
 #include <map>
 
 #include "base/text.h"
-#include "tosa/custom.h"
 #include "tosa/reference/interpreter.h"
 #include "tosa/transforms/passes.h"
 #include "tosa/verifier.h"
@@ -76,10 +75,6 @@ class Flattener {
       case Op::WhileLoop: return unroll(node, std::move(operands));
       case Op::VariableRead: return Values{variables_[node.text(Arg::Name)]};
       case Op::VariableWrite: variables_[node.text(Arg::Name)] = operands.back(); return Values{};
-      case Op::Custom:
-        if (is_shader(node)) return copy_node(node, std::move(operands));
-        return unsupported("the custom operator {} of domain {} is not supported",
-                           quote(node.text(Arg::OperatorName)), quote(node.text(Arg::DomainName)));
       default: return copy_node(node, std::move(operands));
     }
   }
@@ -186,9 +181,7 @@ class Flattener {
 }  // namespace
 
 Result<bool> lower_control_flow(Graph& graph) {
-  const auto needs_lowering = [&](const Node& node) {
-    return info(node.op).has_effects() || (node.op == Op::Custom && !is_shader({graph, node}));
-  };
+  const auto needs_lowering = [](const Node& node) { return info(node.op).has_effects(); };
   if (graph.variables.empty() && std::ranges::none_of(graph.nodes, needs_lowering)) return false;
   // What nothing uses is no reason to refuse a model.
   remove_dead_code(graph);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "tosa/custom.h"
 #include "tosa/transforms/passes.h"
 #include "tosa/verifier.h"
 
@@ -75,12 +76,32 @@ Result<bool> run_pass(const Pass& pass, Graph& graph, const PassOptions& options
   return true;
 }
 
+Result<> refuse_unknown_domains(Graph& graph, const PassOptions& options) {
+  const auto is_unknown = [&](const Node& node) {
+    const NodeView view(graph, node);
+    return node.op == Op::Custom && !is_shader(view) &&
+           !std::ranges::contains(options.custom_domains, view.text(Arg::DomainName));
+  };
+  // What nothing uses is no reason to refuse a model.
+  if (std::ranges::any_of(graph.nodes, is_unknown)) remove_dead_code(graph);
+  const auto unknown = std::ranges::find_if(graph.nodes, is_unknown);
+  if (unknown == graph.nodes.end()) return {};
+  const NodeView node(graph, *unknown);
+  Diagnostic error =
+      unsupported("the custom operator {} of domain {} is not supported",
+                  quote(node.text(Arg::OperatorName)), quote(node.text(Arg::DomainName)))
+          .error();
+  error.notes.emplace_back(
+      "for a driver that knows it, see model-converter's --custom-op-domain-to-opcode");
+  return Failure(error.within(node.describe()));
+}
+
 }  // namespace
 
 Result<> legalise(Graph& graph, const PassOptions& options) {
   TRY(check_names(options));
   for (const Pass& pass : kLegalisations) std::ignore = TRY(run_pass(pass, graph, options));
-  return {};
+  return refuse_unknown_domains(graph, options);
 }
 
 Result<> optimise(Graph& graph, const PassOptions& options) {

@@ -16,6 +16,8 @@ struct PassOptions {
   std::vector<std::string> print_after;
   // Called each time that a pass of `print_after` changes the graph.
   std::function<void(std::string_view pass, const Graph&)> print;
+  // Those of CUSTOM operators that may stay, besides that of shaders.
+  std::vector<std::string> custom_domains;
 };
 
 // Leaves only operators that SPIR-V has, or gives Code::Unsupported naming one that must stay.
