@@ -1,7 +1,11 @@
 #include "analysis/artifact.h"
 
+#include <algorithm>
+
+#include "analysis/shaders.h"
 #include "base/text.h"
 #include "converter/convert.h"
+#include "tosa/subgraph.h"
 
 namespace tosac {
 namespace {
@@ -9,6 +13,18 @@ namespace {
 Result<std::vector<Tensor>> run_once(const Engine& engine, const Model& model,
                                      std::span<const Tensor> inputs) {
   return TRY(engine.prepare(model)).run(inputs);
+}
+
+Result<std::vector<Tensor>> run_alone(const runtime::Device& device, const NodeView& node,
+                                      std::span<const Tensor> inputs) {
+  const NodeId id(&node.node() - node.graph().nodes.data());
+  const Subgraph part = subgraph(node.graph(), {&id, 1}, node.node().results);
+  std::vector<Tensor> given;
+  given.reserve(part.sources.size());
+  for (const ValueId source : part.sources) {
+    given.push_back(inputs[std::ranges::find(node.inputs(), source) - node.inputs().begin()]);
+  }
+  return TRY(runtime::Runner::compute(device, part.graph)).run(given);
 }
 
 // Runs `artifact` as if it were `graph`, whose ports it must have. It takes the shapes of `inputs`.
@@ -64,13 +80,18 @@ Result<Validation> validate_artifact(const Engine& engine, const Graph& model, M
     for (Tensor& state : initial_state(graph)) inputs.push_back(std::move(state));
     TRY(within(options.model_name, legalise(graph)));
   }
+  TRY(within(options.artifact_name,
+             hand_on_push_constants(graph, artifact.graph, {.skip = options.skipped_passes})));
   const std::vector<Tensor> actual = TRY(within(
       options.artifact_name, run_artifact(engine, artifact, graph, inputs, options.may_resize)));
   const Executor executor = [&](const Graph& part, std::span<const Tensor> part_inputs) {
     return run_once(engine, Model{part}, part_inputs);
   };
-  const ValidationOptions judging{options.tolerance, options.progress,
-                                  Artifact{&artifact.graph, options.skipped_passes}};
+  ValidationOptions judging{options.tolerance, options.progress,
+                            Artifact{&artifact.graph, options.skipped_passes}};
+  if (const runtime::Device* device = engine.device()) {
+    judging.run_shader = std::bind_front(run_alone, *device);
+  }
   return within(options.model_name, validate(graph, inputs, actual, executor, judging));
 }
 

@@ -32,8 +32,9 @@ struct Step {
 // A run of a graph on the reference, with hashes in place of tensors.
 class Trace {
  public:
-  static Result<Trace> record(const Graph& graph, std::span<const Tensor> inputs) {
-    Trace trace(graph, inputs);
+  static Result<Trace> record(const Graph& graph, std::span<const Tensor> inputs,
+                              const NodeRunner& run_shader) {
+    Trace trace(graph, inputs, run_shader);
     size_t position = 0;
     const auto observe = [&](const NodeView& node, auto, std::span<const Tensor> results) {
       for (size_t r = 0; r < results.size(); ++r) {
@@ -42,7 +43,8 @@ class Trace {
       }
       ++position;
     };
-    for (const Tensor& output : TRY(interpret(graph, trace.inputs_, {.observer = observe}))) {
+    for (const Tensor& output :
+         TRY(interpret(graph, trace.inputs_, {.observer = observe, .run_shader = run_shader}))) {
       trace.outputs_.push_back(hash_of(output));
     }
     return trace;
@@ -80,7 +82,7 @@ class Trace {
     Graph prefix = *graph_;
     prefix.nodes.resize(step.position + 1);
     prefix.outputs = {{"", step.value}};
-    return TRY(interpret(prefix, inputs_))[0];
+    return TRY(interpret(prefix, inputs_, {.run_shader = run_shader_}))[0];
   }
 
   [[nodiscard]] std::string describe(const Step& step) const {
@@ -88,7 +90,8 @@ class Trace {
   }
 
  private:
-  Trace(const Graph& graph, std::span<const Tensor> inputs) : graph_(&graph) {
+  Trace(const Graph& graph, std::span<const Tensor> inputs, NodeRunner run_shader)
+      : graph_(&graph), run_shader_(std::move(run_shader)) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       inputs_.push_back({graph.type(graph.inputs[i].value), inputs[i].data});
     }
@@ -104,6 +107,7 @@ class Trace {
   }
 
   const Graph* graph_;
+  NodeRunner run_shader_;
   std::vector<Tensor> inputs_;
   std::vector<Step> steps_;
   std::vector<size_t> outputs_;
@@ -132,12 +136,12 @@ std::optional<std::pair<const Step*, const Step*>> first_pair(const Trace& model
 }  // namespace
 
 Result<> find_divergence(Graph model, const Artifact& artifact, std::span<const Tensor> inputs,
-                         Validation& report) {
+                         const NodeRunner& run_shader, Validation& report) {
   const PassOptions passes{.skip = artifact.skipped_passes};
   TRY(legalise(model, passes));
   TRY(optimise(model, passes));
-  const Trace wanted = TRY(Trace::record(model, inputs));
-  const Trace given = TRY(Trace::record(*artifact.graph, inputs));
+  const Trace wanted = TRY(Trace::record(model, inputs, run_shader));
+  const Trace given = TRY(Trace::record(*artifact.graph, inputs, run_shader));
   if (wanted.same_outputs(given)) {
     report.explanation =
         "the artifact agrees with the model on the reference, and the model runs correctly on "

@@ -9,6 +9,6 @@ namespace tosac {
 // Runs both graphs on the reference, and sets the report's culprit to the first operator of `model`
 // whose result `artifact` does not compute. It adds what it finds to the explanation.
 Result<> find_divergence(Graph model, const Artifact& artifact, std::span<const Tensor> inputs,
-                         Validation& report);
+                         const NodeRunner& run_shader, Validation& report);
 
 }  // namespace tosac

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "analysis/shaders.h"
 #include "base/text.h"
 #include "converter/convert.h"
 #include "runtime/package/package.h"
@@ -49,6 +50,14 @@ std::vector<Tensor> with_initial_state(const Graph& graph, std::span<const Tenso
 Backend preferred_backend(const runtime::DeviceInfo& device) {
   return device.data_graph == runtime::DataGraphSupport::Native ? Backend::DataGraph
                                                                 : Backend::Compute;
+}
+
+Result<Package> package_of(const Model& model, const PassOptions& passes) {
+  const SharedBytes vgf =
+      model.vgf ? *model.vgf : SharedBytes(TRY(convert_to_vgf(model.graph, {passes})));
+  Package package = TRY(read_package(vgf));
+  TRY(hand_on_push_constants(model.graph, package.graph, passes));
+  return package;
 }
 
 std::vector<Tensor> initial_state(const Graph& graph) {
@@ -99,9 +108,7 @@ Result<Execution> Engine::prepare(const Model& model) const {
     const Graph graph = TRY(graph_for_kernels(model.graph, options_.passes));
     execution.runner_ = TRY(runtime::Runner::compute(*device_, graph, options_.plan));
   } else if (backend() == Backend::DataGraph) {
-    const SharedBytes vgf =
-        model.vgf ? *model.vgf : SharedBytes(TRY(convert_to_vgf(model.graph, {options_.passes})));
-    const Package package = TRY(read_package(vgf));
+    const Package package = TRY(package_of(model, options_.passes));
     execution.runner_ = TRY(runtime::Runner::data_graph(*device_, package));
   }
   return execution;

@@ -35,6 +35,9 @@ struct EngineOptions {
 // What auto chooses for a device.
 Backend preferred_backend(const runtime::DeviceInfo& device);
 
+// What the data-graph back end runs: the model's own VGF, or else the one that it converts to.
+Result<Package> package_of(const Model& model, const PassOptions& passes = {});
+
 // The value that each variable starts from, or zeros. They are the inputs that legalise() adds.
 std::vector<Tensor> initial_state(const Graph& graph);
 

@@ -20,7 +20,7 @@ TEST(Engine, UsesStoredChoicesUntilTuningReplacesThem) {
     return Engine::open({.backend = Backend::Compute, .device = {.cache_dir = cache_dir}}).value();
   };
   const auto schedule = [&](const std::string& cache_dir) {
-    return open(cache_dir).prepare(model)->runner()->plan()->dispatches.at(0).schedule;
+    return open(cache_dir).prepare(model)->runner()->dispatches()[0].schedule;
   };
   const Engine engine = open(folder);
   const runtime::Device& device = *engine.device();

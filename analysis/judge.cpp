@@ -46,9 +46,15 @@ Slack slack_after(const NodeView& node, Slack slack) {
   for (const Graph& region : node.node().regions) {
     for (const Node& inner : region.nodes) slack = slack_after({region, inner}, slack);
   }
+  // Given the same bits a shader gives the same bits. Given others, it may round or compare them.
+  if (node.op() == Op::Custom) {
+    const auto is_integer = [&](ValueId id) { return !is_float(node.graph().type(id).dtype); };
+    slack.rounded |= slack.approximate && std::ranges::any_of(node.node().results, is_integer);
+    slack.decided |= slack.approximate;
+    return slack;
+  }
   const Fusion fusion = info(node.op()).fusion;
-  if (info(node.op()).has_effects() || node.op() == Op::Custom || node.op() == Op::Identity ||
-      fusion == Fusion::View) {
+  if (info(node.op()).has_effects() || node.op() == Op::Identity || fusion == Fusion::View) {
     return slack;
   }
   const DType result = node.result_type().dtype;
@@ -69,7 +75,7 @@ Slack slack_of_inputs(const NodeView& node, const std::vector<Slack>& slacks) {
 
 // Whether the specification lets the node's results differ from the reference's.
 bool has_own_bound(const NodeView& node) {
-  if (info(node.op()).has_effects()) return false;
+  if (info(node.op()).has_effects() || node.op() == Op::Custom) return false;
   if (node.op() == Op::Rescale) {
     return node.choice<RoundingMode>(Arg::RoundingMode) == RoundingMode::Inexact;
   }
@@ -139,8 +145,9 @@ Result<std::vector<Comparison>> judge_outputs(const Graph& graph, std::span<cons
     }
   };
   TRY(check_types(graph, actual));
-  const std::vector<Tensor> expected =
-      TRY(interpret(graph, inputs, {.progress = options.progress, .observer = observe}));
+  const std::vector<Tensor> expected = TRY(interpret(
+      graph, inputs,
+      {.progress = options.progress, .observer = observe, .run_shader = options.run_shader}));
 
   std::vector<Comparison> comparisons;
   for (size_t i = 0; i < expected.size(); ++i) {

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "analysis/divergence.h"
 #include "analysis/judge.h"
-#include "tosa/reference/interpreter.h"
+#include "shader/partition.h"
+#include "tosa/subgraph.h"
 
 namespace tosac {
 namespace {
@@ -25,28 +27,10 @@ struct Part {
 
 Part extract(const Graph& model, std::vector<size_t> nodes, std::vector<ValueId> results) {
   Part part{std::move(nodes), std::move(results)};
-  std::vector<ValueId> copies(model.value_count());
-  const auto name_of = [&](ValueId id) {
-    const std::string& name = model.value(id).name;
-    return name.empty() ? fmt::format("value_{}", id.index) : name;
-  };
-  const auto copy_of = [&](ValueId id) {
-    ValueId& copy = copies[id.index];
-    if (copy.valid()) return copy;
-    if (model.is_constant(id)) return copy = part.graph.add_constant(model.constant(id));
-    part.sources.push_back(id);
-    return copy = part.graph.add_input(model.type(id), name_of(id));
-  };
-  for (const size_t position : part.nodes) {
-    Node node = model.nodes[position];
-    for (ValueId& operand : node.operands) operand = copy_of(operand);
-    for (ValueId& result : node.results) {
-      const ValueId id = result;
-      result = copies[id.index] = part.graph.add_value(model.type(id), name_of(id));
-    }
-    part.graph.nodes.push_back(std::move(node));
-  }
-  for (const ValueId id : part.results) part.graph.outputs.push_back({name_of(id), copy_of(id)});
+  const auto ids = std::views::transform(part.nodes, [](size_t i) { return NodeId(i); });
+  Subgraph cut = subgraph(model, std::vector(std::from_range, ids), part.results);
+  part.sources = std::move(cut.sources);
+  part.graph = std::move(cut.graph);
   return part;
 }
 
@@ -57,7 +41,9 @@ class Search {
       : model_(model),
         inputs_(inputs),
         executor_(executor),
-        options_{.tolerance = options.tolerance, .artifact = options.artifact} {}
+        options_{.tolerance = options.tolerance,
+                 .artifact = options.artifact,
+                 .run_shader = options.run_shader} {}
 
   // Sets the culprit and the explanation.
   Result<> run(Validation& report) {
@@ -66,7 +52,8 @@ class Search {
       report.explanation =
           "the model itself runs correctly on this back end, so the artifact differs from the "
           "model";
-      if (options_.artifact) return find_divergence(model_, *options_.artifact, inputs_, report);
+      if (options_.artifact)
+        return find_divergence(model_, *options_.artifact, inputs_, options_.run_shader, report);
       return {};
     }
     // The first `good` nodes give right values, and the first `bad` do not.
@@ -77,8 +64,7 @@ class Search {
       (earlier ? bad : good) = middle;
       if (earlier) fault = std::move(earlier);
     }
-    describe(TRY(shrink(*std::move(fault))), report);
-    return {};
+    return describe(TRY(shrink(*std::move(fault))), report);
   }
 
  private:
@@ -136,7 +122,7 @@ class Search {
       if (node.valid()) count = std::max<size_t>(count, node.index + 1);
     }
     graph.nodes.resize(count);
-    return interpret(graph, inputs_);
+    return interpret(graph, inputs_, {.run_shader = options_.run_shader});
   }
 
   [[nodiscard]] Result<std::optional<Fault>> test(Part part) const {
@@ -170,7 +156,9 @@ class Search {
     return fault;
   }
 
-  void describe(Fault fault, Validation& report) const {
+  Result<> describe(Fault fault, Validation& report) const {
+    std::vector<Tensor> outputs =
+        TRY(interpret(fault.part.graph, fault.part.inputs, {.run_shader = options_.run_shader}));
     const size_t position = fault.part.nodes.back();
     const size_t others = fault.part.nodes.size() - 1;
     report.explanation =
@@ -179,9 +167,13 @@ class Search {
                           "it is right on its own, but wrong together with {} of the "
                           "operators before it, so suspect fusion or a build-up of error",
                           others);
-    report.culprit = {NodeView(model_, model_.nodes[position]).describe(), position,
-                      std::move(fault.comparison), std::move(fault.part.graph),
-                      std::move(fault.part.inputs)};
+    report.culprit = {NodeView(model_, model_.nodes[position]).describe(),
+                      position,
+                      std::move(fault.comparison),
+                      std::move(fault.part.graph),
+                      std::move(fault.part.inputs),
+                      std::move(outputs)};
+    return {};
   }
 
   const Graph& model_;
@@ -200,6 +192,9 @@ Result<Validation> validate(const Graph& graph, std::span<const Tensor> inputs,
   }
   Validation report{.outputs = TRY(judge_outputs(graph, inputs, actual, options))};
   report.passed = std::ranges::all_of(report.outputs, &Comparison::passed);
+  for (const NodeId id : shader::find_shaders(graph)) {
+    report.shaders.push_back(NodeView(graph, graph.node(id)).describe());
+  }
   if (report.passed || !executor || !graph.variables.empty()) return report;
   if (const Result<> done = Search(graph, inputs, executor, options).run(report); !done) {
     if (!report.explanation.empty()) report.explanation += "; ";

@@ -9,6 +9,7 @@
 #include "analysis/accuracy.h"
 #include "base/result.h"
 #include "tosa/graph.h"
+#include "tosa/reference/interpreter.h"
 
 namespace tosac {
 
@@ -28,6 +29,7 @@ struct ValidationOptions {
   std::optional<double> tolerance;
   std::function<void(double)> progress;  // Of the reference, from 0 to 1.
   std::optional<Artifact> artifact;      // Searched if the back end runs the model correctly.
+  NodeRunner run_shader;                 // A custom shader has no reference but itself, run alone.
 };
 
 // The first operator whose result differs from the reference's.
@@ -39,6 +41,7 @@ struct Culprit {
   // show the fault. There is none if the artifact is at fault.
   std::optional<Graph> reproducer;
   std::vector<Tensor> reproducer_inputs;
+  std::vector<Tensor> reproducer_outputs;  // The right ones.
 };
 
 struct Validation {
@@ -46,6 +49,7 @@ struct Validation {
   bool passed = true;
   std::optional<Culprit> culprit;
   std::string explanation;  // A sentence on what the search for a culprit found, if there was one.
+  std::vector<std::string> shaders;  // The custom ones, whose own arithmetic nothing has checked.
 };
 
 // Compares `actual`, the outputs of an artifact, with the reference's for the same inputs. On a

@@ -78,6 +78,8 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       ->required();
   add_list(command, "--input-shape", arguments.input_shapes, "[NAME=]SHAPE",
            "Fix unknown dimensions, or resize a fully convolutional model: 1x540x960x3");
+  add_list(command, "--shader", arguments.shaders, "[NAME=]FILE",
+           "SPIR-V or GLSL for a custom shader, in place of any code that it has");
   std::vector<std::string> passes = {"all"};
   for (const std::string_view name : pass_names()) passes.emplace_back(name);
   add_list(command, "--skip-pass", arguments.engine.passes.skip, "PASS",
@@ -92,6 +94,8 @@ void add_device_options(CLI::App& command, Arguments& arguments) {
   add_model_options(command, arguments);
   add_list(command, "--input", arguments.inputs, "[NAME=]FILE",
            "A .npy file for each input, in the model's order or by name");
+  add_list(command, "--push-constants", arguments.push_constants, "[NAME=]FILE",
+           "The values of a custom shader's push constants, as bytes or a .npy file");
   add_text(command, "--device", arguments.engine.device.selector, "N|NAME",
            "An index or part of a name from `tosac devices`");
   add_text(command, "--cache-dir", arguments.engine.device.cache_dir, "DIR",

@@ -24,6 +24,8 @@ struct Arguments {
   std::string reproducer_dir;
   std::vector<std::string> inputs;
   std::vector<std::string> input_shapes;
+  std::vector<std::string> shaders;
+  std::vector<std::string> push_constants;
   EngineOptions engine;
   uint64_t seed = 0;
   std::optional<double> tolerance;

@@ -6,9 +6,11 @@
 #include "analysis/artifact.h"
 #include "analysis/macs.h"
 #include "analysis/random_inputs.h"
+#include "analysis/shaders.h"
 #include "base/text.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
+#include "cli/shaders.h"
 #include "converter/formats.h"
 #include "tosa/flatbuffer/writer.h"
 
@@ -41,6 +43,7 @@ Result<> check_target(std::string_view target) {
 Result<Model> open_resized_model(const Arguments& arguments) {
   Model model = TRY(open_model(arguments.model));
   TRY(resize_model(model, arguments));
+  TRY(supply_shaders(model, arguments));
   return model;
 }
 
@@ -78,7 +81,11 @@ Result<std::vector<std::string>> save_outputs(const Graph& graph, std::span<cons
 }
 
 Result<Model> open_artifact(const Model& model, const Arguments& arguments) {
-  if (!arguments.artifact.empty()) return open_model(arguments.artifact);
+  if (!arguments.artifact.empty()) {
+    Model artifact = TRY(open_model(arguments.artifact));
+    TRY(within(arguments.artifact, fill_placeholders(model.graph, artifact)));
+    return artifact;
+  }
   return within(arguments.model, default_artifact(model, arguments.engine.passes));
 }
 
@@ -87,15 +94,14 @@ Result<> save_reproducer(const Graph& graph, const Culprit& culprit, const Argum
   Outputs files(TRY(input_paths(graph, arguments)));
   TRY(files.add(dir + "/model.tosa", {SharedBytes(write_tosa(*culprit.reproducer))}));
   TRY(files.add_tensors(dir, "input", culprit.reproducer_inputs));
-  TRY(files.add_tensors(dir, "output",
-                        TRY(interpret(*culprit.reproducer, culprit.reproducer_inputs))));
+  TRY(files.add_tensors(dir, "output", culprit.reproducer_outputs));
   return files.write_into(dir);
 }
 
 // The median of each kernel's times.
 Result<Profile> profile_kernels(const runtime::Device& device, runtime::Runner& runner,
                                 int iterations) {
-  const std::vector<plan::Dispatch>& dispatches = runner.plan()->dispatches;
+  const std::span<const plan::Dispatch> dispatches = runner.dispatches();
   std::vector<std::vector<double>> times(dispatches.size());
   for (int iteration = 0; iteration < iterations; ++iteration) {
     const std::vector<double> sample = TRY(runner.profile());
@@ -125,7 +131,7 @@ Result<ConvertReport> convert_command(const Arguments& arguments) {
   Pieces contents = TRY(
       within(arguments.model, write_model(std::move(graph), format, {arguments.engine.passes})));
   report.size_bytes = total_size(contents);
-  Outputs files({arguments.model});
+  Outputs files(TRY(input_paths({}, arguments)));
   TRY(files.add(arguments.output, std::move(contents)));
   TRY(files.write());
   return report;

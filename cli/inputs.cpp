@@ -11,6 +11,7 @@
 #include "analysis/npy.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/shaders.h"
 
 namespace tosac::cli {
 namespace {
@@ -176,6 +177,7 @@ Result<std::vector<std::string>> input_paths(const Graph& graph, const Arguments
   for (const auto& path : TRY(assign_to_inputs(graph, "--input", arguments.inputs))) {
     if (path) paths.push_back(*path);
   }
+  paths.append_range(shader_paths(arguments));
   return paths;
 }
 

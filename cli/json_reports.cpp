@@ -89,6 +89,7 @@ std::string as_json(const ValidateReport& report) {
     json["culprit"] = {{"operator", culprit->name},
                        {"result", comparison_json(culprit->comparison)}};
   }
+  json["custom_shaders"] = validation.shaders;
   json["explanation"] = text_or_null(validation.explanation);
   json["reproducer"] = text_or_null(report.reproducer_dir);
   return dump(json);

@@ -90,6 +90,10 @@ std::string as_text(const ValidateReport& report) {
                       *output.constant);
     }
   }
+  for (const std::string& shader : validation.shaders) {
+    text +=
+        fmt::format("note: {} is a custom shader, so its reference is itself, run alone\n", shader);
+  }
   if (const auto& culprit = validation.culprit) {
     text += fmt::format("first operator to differ: {}\n  {}\n", culprit->name,
                         summary(culprit->comparison));

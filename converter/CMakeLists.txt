@@ -1,2 +1,3 @@
-tosac_library(converter FOLDERS mlir PUBLIC tosac_tosa PRIVATE tosac_spirv tosac_vgf SPIRV-Tools
+tosac_library(converter FOLDERS mlir PUBLIC tosac_tosa
+              PRIVATE tosac_spirv tosac_shader tosac_vgf SPIRV-Tools
               TEST_LIBRARIES tosac_package tosac_testing)

@@ -7,8 +7,8 @@
 
 namespace tosac {
 
-// A legalised graph as one graph segment, laid out and named as Arm's converter does it. Its SPIR-V
-// has passed SPIRV-Tools' validator.
+// A legalised graph as a compute segment for each shader, and graph segments between them, laid out
+// and named as Arm's converter does it. Its SPIR-V has passed SPIRV-Tools' validator.
 Result<vgf::Container> make_container(const Graph& graph, const spirv::EncodeOptions& options = {});
 
 }  // namespace tosac

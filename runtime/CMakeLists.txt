@@ -1,5 +1,5 @@
 tosac_library(runtime
-  FOLDERS cache core compute data_graph limits standalone tuning
+  FOLDERS cache core compute data_graph limits sequence shader standalone tuning
   PUBLIC tosac_tosa tosac_plan
   PRIVATE tosac_vulkan tosac_shader ZLIB::ZLIB
   TEST_LIBRARIES tosac_runtime_testing tosac_converter tosac_package GTest::gmock)

@@ -1,12 +1,10 @@
 #include "runtime/runner.h"
 
-#include <optional>
 #include <tuple>
 
 #include "base/text.h"
-#include "runtime/cache/plan_cache.h"
-#include "runtime/compute/compute_program.h"
-#include "runtime/data_graph/data_graph_program.h"
+#include "runtime/sequence/from_graph.h"
+#include "runtime/sequence/from_package.h"
 #include "runtime/standalone/device_state.h"
 #include "runtime/standalone/precompile.h"
 
@@ -48,7 +46,13 @@ std::vector<PortInfo> port_infos(const Graph& graph, std::span<const Port> ports
 struct Runner::State {
   explicit State(const Device& owner) : device(owner.state_), context(*device->logical->context) {}
 
+  Result<> compile(const Graph& graph, KernelOptions options);
   Result<> prepare(std::vector<PortInfo> input_infos, std::vector<PortInfo> output_infos);
+  [[nodiscard]] OnCompiled precompiler() const {
+    return [this](const KernelProgram& kernels, const plan::Plan& plan) {
+      return precompile(*device->logical, kernels, plan, device->cache);
+    };
+  }
   Result<> record_commands();
   Result<VkCommandBuffer> record_transfers(const std::function<void(VkCommandBuffer)>& write);
   Result<> record_profile();
@@ -56,8 +60,7 @@ struct Runner::State {
 
   std::shared_ptr<Device::State> device;
   const Context& context;
-  std::optional<plan::Plan> plan;
-  std::unique_ptr<Program> program;
+  std::unique_ptr<ModelProgram> program;
   std::unique_ptr<Session> session;
   std::vector<PortBuffers> inputs;
   std::vector<PortBuffers> outputs;
@@ -74,6 +77,12 @@ struct Runner::State {
   bool has_outputs = false;
   double last_execution_ms = 0;
 };
+
+Result<> Runner::State::compile(const Graph& graph, KernelOptions options) {
+  options.on_compiled = precompiler();
+  program = TRY(create_program_from_graph(context, graph, options, device->cache));
+  return prepare(port_infos(graph, graph.inputs), port_infos(graph, graph.outputs));
+}
 
 Result<> Runner::State::prepare(std::vector<PortInfo> input_infos,
                                 std::vector<PortInfo> output_infos) {
@@ -116,12 +125,12 @@ Result<> Runner::State::record_commands() {
   }));
   if (device->poison) {
     poison = TRY(record_transfers([&](VkCommandBuffer commands) {
-      for (const Buffer& buffer : session->scratch_buffers()) buffer.record_fill(commands, kPoison);
+      session->record_fill(commands, kPoison);
       for (const PortBuffers& port : outputs) port.device.record_fill(commands, kPoison);
     }));
   }
-  execute = TRY(submitter.record(
-      [&](VkCommandBuffer commands) { bindings->record(commands, VK_NULL_HANDLE); }));
+  execute =
+      TRY(submitter.record([&](VkCommandBuffer commands) { bindings->record(commands, {}); }));
   return {};
 }
 
@@ -137,7 +146,9 @@ Result<> Runner::State::record_profile() {
                                 "create timestamp queries"));
   profile = TRY(submitter.record([&](VkCommandBuffer commands) {
     context.vk.vkCmdResetQueryPool(commands, timestamps.get(), 0, count);
-    bindings->record(commands, timestamps.get());
+    context.vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps.get(),
+                                   0);
+    bindings->record(commands, {timestamps.get(), 1});
   }));
   return {};
 }
@@ -158,18 +169,27 @@ Runner::~Runner() = default;
 
 Result<Runner> Runner::compute(const Device& device, const Graph& graph,
                                const plan::Options& options) {
-  return compute(device, TRY(cached_plan(graph, device.info().caps, options, device.cache())),
-                 port_infos(graph, graph.inputs), port_infos(graph, graph.outputs));
+  auto state = std::make_unique<State>(device);
+  TRY(state->compile(graph, {device.info().caps, options}));
+  return Runner(std::move(state));
+}
+
+Result<Runner> Runner::trial(const Device& device, const Graph& graph,
+                             const plan::Options& options) {
+  auto state = std::make_unique<State>(device);
+  TRY(state->compile(graph, {.caps = device.info().caps, .plan = options, .cache_plans = false}));
+  return Runner(std::move(state));
 }
 
 Result<Runner> Runner::compute(const Device& device, plan::Plan plan, std::vector<PortInfo> inputs,
                                std::vector<PortInfo> outputs) {
   auto state = std::make_unique<State>(device);
-  state->plan = std::move(plan);
-  std::unique_ptr<KernelProgram> program =
-      TRY(create_compute_program(state->context, *state->plan, device.cache()));
-  TRY(precompile(*state->device->logical, *program, *state->plan, device.cache()));
-  state->program = std::move(program);
+  Sequence sequence;
+  Step& step = sequence.steps.emplace_back();
+  step = TRY(kernel_step(state->context, std::move(plan), device.cache(), state->precompiler()));
+  for (size_t i = 0; i < inputs.size(); ++i) step.inputs.push_back({plan::Memory::Input, i});
+  for (size_t i = 0; i < outputs.size(); ++i) step.outputs.push_back({plan::Memory::Output, i});
+  state->program = TRY(create_model_program(state->context, std::move(sequence)));
   TRY(state->prepare(std::move(inputs), std::move(outputs)));
   return Runner(std::move(state));
 }
@@ -179,15 +199,8 @@ Result<Runner> Runner::data_graph(const Device& device, const Package& package) 
     return fail(Code::Usage, "the device was opened without VK_ARM_data_graph");
   }
   const Graph& graph = package.graph;
-  for (const std::vector<Port>* ports : {&graph.inputs, &graph.outputs}) {
-    for (const Port& port : *ports) {
-      if (is_static(graph.type(port.value).shape)) continue;
-      return unsupported("{} has unknown dimensions, and VK_ARM_data_graph needs them all",
-                         quote(port.name));
-    }
-  }
   auto state = std::make_unique<State>(device);
-  state->program = TRY(create_data_graph_program(state->context, package));
+  state->program = TRY(create_program_from_package(state->context, package, device.cache()));
   TRY(state->prepare(port_infos(graph, graph.inputs), port_infos(graph, graph.outputs)));
   return Runner(std::move(state));
 }
@@ -257,6 +270,6 @@ Result<std::vector<double>> Runner::profile() {
 double Runner::last_execution_ms() const { return state_->last_execution_ms; }
 int64_t Runner::scratch_bytes() const { return state_->session->scratch_bytes(); }
 size_t Runner::dispatch_count() const { return state_->program->dispatch_count(); }
-const plan::Plan* Runner::plan() const { return state_->plan ? &*state_->plan : nullptr; }
+std::span<const plan::Dispatch> Runner::dispatches() const { return state_->program->dispatches(); }
 
 }  // namespace tosac::runtime

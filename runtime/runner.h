@@ -30,6 +30,9 @@ class Runner {
   // With tosac's own kernels. `graph` must be verified.
   static Result<Runner> compute(const Device& device, const Graph& graph,
                                 const plan::Options& options = {});
+  // The same, but its plans stay out of the cache, which they would only crowd.
+  static Result<Runner> trial(const Device& device, const Graph& graph,
+                              const plan::Options& options);
   static Result<Runner> compute(const Device& device, plan::Plan plan, std::vector<PortInfo> inputs,
                                 std::vector<PortInfo> outputs);
   // Through VK_ARM_data_graph, which the device must have enabled. The VGF's shapes must be static.
@@ -56,10 +59,9 @@ class Runner {
   // The time of the last execution, or 0 before the first.
   [[nodiscard]] double last_execution_ms() const;
   [[nodiscard]] int64_t scratch_bytes() const;
-  // With the data-graph back end, a dispatch is a whole segment.
+  // A custom shader is one dispatch, and so is a whole segment with the data-graph back end.
+  [[nodiscard]] std::span<const plan::Dispatch> dispatches() const;
   [[nodiscard]] size_t dispatch_count() const;
-  // Null with the data-graph back end.
-  [[nodiscard]] const plan::Plan* plan() const;
 
  private:
   struct State;

@@ -52,7 +52,6 @@ TEST(Runner, RunsAPlanRepeatedly) {
   EXPECT_GT(runner.last_execution_ms(), 0);
   EXPECT_EQ(runner.scratch_bytes(), 272);
   EXPECT_EQ(runner.dispatch_count(), 2);
-  EXPECT_EQ(runner.plan()->shaders.size(), 1);
 }
 
 TEST(Runner, ProfilesEachDispatch) {

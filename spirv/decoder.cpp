@@ -78,18 +78,29 @@ class Decoder {
     return Location{set->second, binding->second};
   }
 
+  ValueId as_scalar(ValueId value) {
+    // Only while nothing uses a value can its own shape change.
+    if (graph_.nodes.empty() && !graph_.is_constant(value)) {
+      graph_.set_shape(value, {});
+      return value;
+    }
+    const ValueId shape = graph_.add_constant(shape_tensor({}));
+    const ValueId scalar = graph_.add_value({graph_.type(value).dtype});
+    graph_.nodes.push_back({Op::Reshape, {value, shape}, {scalar}});
+    return scalar;
+  }
+
   Result<> add_input(Operands variables, Operands in) {
     const Location place = TRY(location(variables, in[2]));
     const std::string what =
         fmt::format("binding {} of set {}", place.binding, place.descriptor_set);
     const auto bound = linkage_.inputs.find(place);
     if (bound == linkage_.inputs.end()) return malformed("nothing gives {} a value", what);
-    const ValueId value = bound->second;
+    ValueId value = bound->second;
     const Type type = TRY(module_.type(in[0]));
-    // The container says [1] for rank 0. Only while nothing uses the value can that be put right.
-    if (type.ranked && type.tensor.rank() == 0 && graph_.type(value).shape == Shape{1} &&
-        graph_.nodes.empty() && !graph_.is_constant(value)) {
-      graph_.set_shape(value, {});
+    // The container says [1] for rank 0.
+    if (type.ranked && type.tensor.rank() == 0 && graph_.type(value).shape == Shape{1}) {
+      value = as_scalar(value);
     }
     if (!type.admits(graph_.type(value))) return mismatch(what, graph_.type(value), type);
     return define(in[1], value);

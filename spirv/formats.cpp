@@ -35,11 +35,4 @@ uint32_t format_of(DType dtype, bool is_unsigned) {
   return is_unsigned ? row->without_sign : row->plain;
 }
 
-std::optional<DType> dtype_of_format(uint32_t format) {
-  for (const Format& row : kFormats) {
-    if (format == row.plain || format == row.without_sign) return row.dtype;
-  }
-  return std::nullopt;
-}
-
 }  // namespace tosac::spirv

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "tosa/types.h"
 
@@ -10,6 +9,5 @@ namespace tosac::spirv {
 
 // `is_unsigned` matters only to integers of 8 to 32 bits.
 uint32_t format_of(DType dtype, bool is_unsigned = false);
-std::optional<DType> dtype_of_format(uint32_t format);
 
 }  // namespace tosac::spirv

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -266,9 +267,31 @@ Result<> infer_results(Graph& graph, const Node& node, std::span<const Variable>
   return {};
 }
 
+std::map<ValueId, Shape> custom_input_shapes(const Graph& graph) {
+  std::map<ValueId, Shape> shapes;
+  for (const Node& node : graph.nodes) {
+    if (node.op != Op::Custom) continue;
+    for (const ValueId input : NodeView(graph, node).inputs())
+      shapes[input] = graph.type(input).shape;
+  }
+  return shapes;
+}
+
+// Nothing says how a custom operator's results, or a shader's workgroups, follow from its inputs.
+Result<> check_unchanged(const NodeView& node, const std::map<ValueId, Shape>& shapes) {
+  for (const ValueId input : node.inputs()) {
+    const Shape& shape = node.graph().type(input).shape;
+    if (compatible(shape, shapes.at(input))) continue;
+    return unsupported("{}: it is made for an input of {}, and cannot be resized to {}",
+                       node.describe(), to_string(shapes.at(input)), to_string(shape));
+  }
+  return {};
+}
+
 Result<> reinfer(Graph& graph, std::span<const Shape> input_shapes,
                  std::span<const Variable> variables) {
   CHECK(input_shapes.size() == graph.inputs.size());
+  const std::map<ValueId, Shape> fixed = custom_input_shapes(graph);
   for (size_t i = 0; i < input_shapes.size(); ++i) {
     const Port& input = graph.inputs[i];
     const TensorType& declared = graph.type(input.value);
@@ -288,6 +311,7 @@ Result<> reinfer(Graph& graph, std::span<const Shape> input_shapes,
       }
       TRY(reinfer(region, shapes, variables));
     }
+    if (node.op == Op::Custom) TRY(check_unchanged({graph, node}, fixed));
     TRY(infer_results(graph, node, variables));
     // Other tools need a -1 in a shape operand spelt out.
     if (node.op == Op::Reshape || node.op == Op::Slice) {

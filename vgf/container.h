@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -27,6 +28,7 @@ inline constexpr uint32_t kTensorDescriptor = 1000460000;  // VK_DESCRIPTOR_TYPE
 inline constexpr int64_t kUnknownDimension = -1;
 
 enum class ModuleType : uint8_t { Compute, Graph };
+enum class Language : uint8_t { Spirv, Glsl, Hlsl };
 enum class Category : uint8_t { Input, Output, Intermediate, Constant };
 
 struct Module {
@@ -34,8 +36,23 @@ struct Module {
   std::string name;
   std::string entry_point;
   std::vector<uint32_t> spirv;  // Empty if the module is source text, or has no code.
+  Language language = Language::Spirv;
+  std::string source;
 
   bool operator==(const Module&) const = default;
+};
+
+// Vulkan's enumerations, or kUnset.
+struct Sampler {
+  static constexpr uint32_t kUnset = UINT32_MAX;
+
+  uint32_t min_filter = kUnset;
+  uint32_t mag_filter = kUnset;
+  uint32_t address_mode_u = kUnset;
+  uint32_t address_mode_v = kUnset;
+  uint32_t border_color = kUnset;
+
+  bool operator==(const Sampler&) const = default;
 };
 
 struct Resource {
@@ -45,6 +62,7 @@ struct Resource {
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;         // In bytes. Empty means packed.
   std::optional<uint32_t> alias_group;  // The resources of one group share their memory.
+  std::optional<Sampler> sampler;
 
   bool operator==(const Resource&) const = default;
 };
@@ -70,6 +88,14 @@ struct ConstantBinding {
   bool operator==(const ConstantBinding&) const = default;
 };
 
+struct PushConstantRange {
+  uint32_t stages = 0;  // VkShaderStageFlags.
+  uint32_t offset_bytes = 0;
+  uint32_t size_bytes = 0;
+
+  bool operator==(const PushConstantRange&) const = default;
+};
+
 struct Segment {
   ModuleType type = ModuleType::Graph;
   std::string name;
@@ -78,6 +104,8 @@ struct Segment {
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
   std::vector<ConstantBinding> constants;
+  std::array<uint32_t, 3> workgroups = {};  // Of a compute segment.
+  std::vector<PushConstantRange> push_constants;
 
   bool operator==(const Segment&) const = default;
 };

@@ -121,10 +121,19 @@ class Reader {
   }
 
   Result<Module> read_module(const schema::Module* table) {
-    const schema::Spirv* spirv = table->code_as_Spirv();
-    return Module{TRY(module_type(table->type())), TRY(read_text(table->name())),
-                  TRY(read_text(table->entry_point())),
-                  TRY(numbers(spirv != nullptr ? spirv->words() : nullptr))};
+    Module module = {TRY(module_type(table->type()))};
+    module.name = TRY(read_text(table->name()));
+    module.entry_point = TRY(read_text(table->entry_point()));
+    if (const schema::Spirv* spirv = table->code_as_Spirv()) {
+      module.spirv = TRY(numbers(spirv->words()));
+    } else if (const schema::Glsl* glsl = table->code_as_Glsl()) {
+      module.language = Language::Glsl;
+      module.source = TRY(read_text(glsl->text()));
+    } else if (const schema::Hlsl* hlsl = table->code_as_Hlsl()) {
+      module.language = Language::Hlsl;
+      module.source = TRY(read_text(hlsl->text()));
+    }
+    return module;
   }
 
   Result<Resource> read_resource(const schema::Resource* table) {
@@ -140,6 +149,10 @@ class Reader {
     // This is how MLIR spells an unknown dimension, and it reaches shipped files.
     std::ranges::replace(resource.shape, INT64_MIN, kUnknownDimension);
     if (table->alias_group() != UINT32_MAX) resource.alias_group = table->alias_group();
+    if (const schema::Sampler* sampler = table->extra_as_Sampler()) {
+      resource.sampler = {sampler->min_filter(), sampler->mag_filter(), sampler->address_mode_u(),
+                          sampler->address_mode_v(), sampler->border_color()};
+    }
     return resource;
   }
 
@@ -154,6 +167,10 @@ class Reader {
 
   Result<ConstantBinding> read_binding(const schema::ConstantBinding* table) {
     return ConstantBinding{table->id(), table->constant()};
+  }
+
+  Result<PushConstantRange> read_range(const schema::PushConstantRange* table) {
+    return PushConstantRange{table->stages(), table->offset(), table->size()};
   }
 
   Result<Segment> read_segment(const schema::Segment* table) {
@@ -175,6 +192,11 @@ class Reader {
     for (const ConstantBinding& binding : segment.constants) {
       TRY(check_index(binding.constant, out_.constants.size(), "constant"));
     }
+    const std::vector<uint32_t> workgroups = TRY(numbers(table->workgroups()));
+    if (workgroups.size() == segment.workgroups.size()) {
+      std::ranges::copy(workgroups, segment.workgroups.begin());
+    }
+    segment.push_constants = TRY(each(table->push_constant_ranges(), &Reader::read_range));
     return segment;
   }
 

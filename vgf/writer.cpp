@@ -23,10 +23,32 @@ auto each(Builder& builder, const std::vector<Item>& items,
   return builder.CreateVector(tables);
 }
 
+// A placeholder has a language but no table of code, which is how Arm's readers know one.
+std::pair<schema::Code, Offset<void>> write_code(Builder& builder, const Module& module) {
+  const char* const text = module.source.c_str();
+  switch (module.language) {
+    case Language::Glsl:
+      return {schema::Code::Glsl, schema::CreateGlslDirect(builder, text).Union()};
+    case Language::Hlsl:
+      return {schema::Code::Hlsl, schema::CreateHlslDirect(builder, text).Union()};
+    case Language::Spirv: break;
+  }
+  if (module.spirv.empty()) return {schema::Code::Spirv, 0};
+  return {schema::Code::Spirv, schema::CreateSpirvDirect(builder, &module.spirv).Union()};
+}
+
 Offset<schema::Module> write_module(Builder& builder, const Module& module) {
-  const auto code = schema::CreateSpirvDirect(builder, &module.spirv);
+  const auto [language, code] = write_code(builder, module);
   return schema::CreateModuleDirect(builder, static_cast<uint8_t>(module.type), module.name.c_str(),
-                                    module.entry_point.c_str(), schema::Code::Spirv, code.Union());
+                                    module.entry_point.c_str(), language, code);
+}
+
+Offset<void> write_sampler(Builder& builder, const std::optional<Sampler>& sampler) {
+  if (!sampler) return 0;
+  return schema::CreateSampler(builder, sampler->min_filter, sampler->mag_filter,
+                               sampler->address_mode_u, sampler->address_mode_v,
+                               sampler->border_color)
+      .Union();
 }
 
 // A network's constants have few shapes between them, so each layout is written once.
@@ -38,9 +60,10 @@ Offset<schema::Resources> write_resources(Builder& builder,
     auto& layout = layouts[{resource.shape, resource.strides}];
     if (layout.IsNull())
       layout = schema::CreateLayoutDirect(builder, &resource.shape, &resource.strides);
-    tables.push_back(schema::CreateResource(builder, resource.descriptor_type, resource.format,
-                                            static_cast<uint8_t>(resource.category), layout,
-                                            resource.alias_group.value_or(UINT32_MAX)));
+    tables.push_back(schema::CreateResource(
+        builder, resource.descriptor_type, resource.format, static_cast<uint8_t>(resource.category),
+        layout, resource.sampler ? schema::Extra::Sampler : schema::Extra::NONE,
+        write_sampler(builder, resource.sampler), resource.alias_group.value_or(UINT32_MAX)));
   }
   return schema::CreateResourcesDirect(builder, &tables);
 }
@@ -51,6 +74,11 @@ Offset<schema::Slot> write_slot(Builder& builder, const Slot& slot) {
 
 Offset<schema::DescriptorSet> write_set(Builder& builder, const DescriptorSet& set) {
   return schema::CreateDescriptorSet(builder, each(builder, set.slots, write_slot), set.index);
+}
+
+Offset<schema::PushConstantRange> write_range(Builder& builder, const PushConstantRange& range) {
+  return schema::CreatePushConstantRange(builder, range.stages, range.offset_bytes,
+                                         range.size_bytes);
 }
 
 Offset<schema::Segment> write_segment(Builder& builder, const Segment& segment) {
@@ -65,8 +93,9 @@ Offset<schema::Segment> write_segment(Builder& builder, const Segment& segment) 
   const auto outputs = each(builder, segment.outputs, write_slot);
   const auto constants = builder.CreateVector(indices);
   // Arm's readers expect these two even of a graph segment.
-  const auto workgroups = builder.CreateVector<uint32_t>({0, 0, 0});
-  const auto ranges = builder.CreateVector(std::vector<Offset<schema::PushConstantRange>>());
+  const auto workgroups =
+      builder.CreateVector(segment.workgroups.data(), segment.workgroups.size());
+  const auto ranges = each(builder, segment.push_constants, write_range);
   return schema::CreateSegment(builder, static_cast<uint8_t>(segment.type), name, segment.module,
                                sets, inputs, outputs, constants, workgroups, ranges);
 }

@@ -52,7 +52,9 @@ struct ComputeSession final : Session {
 
   [[nodiscard]] Result<std::unique_ptr<Bindings>> bind(
       std::span<const BufferView> inputs, std::span<const BufferView> outputs) const override;
-  [[nodiscard]] std::span<const Buffer> scratch_buffers() const override { return scratch; }
+  void record_fill(VkCommandBuffer commands, uint32_t word) const override {
+    for (const Buffer& buffer : scratch) buffer.record_fill(commands, word);
+  }
   [[nodiscard]] int64_t scratch_bytes() const override {
     return std::reduce(program.plan.scratch_bytes.begin(), program.plan.scratch_bytes.end());
   }
@@ -64,7 +66,7 @@ struct ComputeSession final : Session {
 struct ComputeBindings final : Bindings {
   explicit ComputeBindings(const ComputeProgram& program) : program(program) {}
 
-  void record(VkCommandBuffer commands, VkQueryPool timestamps) const override;
+  void record(VkCommandBuffer commands, Timestamps timestamps) const override;
 
   const ComputeProgram& program;
   // Per dispatch, one or the other.
@@ -91,11 +93,7 @@ Result<Owned<VkPipeline>> create_pipeline(const Context& context, const std::str
     info.stage.pNext = &subgroups;
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
-  VkPipeline pipeline = VK_NULL_HANDLE;
-  TRY(check(
-      context.vk.vkCreateComputePipelines(context.device, cache, 1, &info, nullptr, &pipeline),
-      "create a compute pipeline"));
-  return Owned<VkPipeline>(context.device, pipeline, context.vk.vkDestroyPipeline);
+  return create_compute_pipeline(context, info, cache);
 }
 
 Result<> create_layouts(ComputeProgram& program) {
@@ -176,7 +174,7 @@ std::vector<Addresses> find_addresses(const ComputeProgram& program, const Stora
     Addresses& addresses = all.emplace_back();
     for (size_t i = 0; i < dispatch.bindings.size(); ++i) {
       const plan::Binding& binding = dispatch.bindings[i];
-      const BufferView view = storage.view(binding.memory, binding.buffer);
+      const BufferView view = storage.view({binding.memory, binding.buffer});
       const VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                               .buffer = view.buffer};
       addresses.at(i) = context.get_buffer_address(context.device, &info) + view.offset_bytes +
@@ -192,7 +190,7 @@ Result<DescriptorSets> write_descriptors(const ComputeProgram& program, const St
   for (const plan::Dispatch& dispatch : program.plan.dispatches) {
     layouts.push_back(program.kernels[dispatch.shader].layout->sets[0].get());
     for (const plan::Binding& binding : dispatch.bindings) {
-      const BufferView view = storage.view(binding.memory, binding.buffer);
+      const BufferView view = storage.view({binding.memory, binding.buffer});
       ranges.push_back({view.buffer, view.offset_bytes + binding.offset_bytes,
                         static_cast<VkDeviceSize>(binding.size_bytes)});
     }
@@ -227,14 +225,13 @@ Result<std::unique_ptr<Bindings>> ComputeSession::bind(std::span<const BufferVie
   return bindings;
 }
 
-void ComputeBindings::record(VkCommandBuffer commands, VkQueryPool timestamps) const {
+void ComputeBindings::record(VkCommandBuffer commands, Timestamps timestamps) const {
   const Context& context = program.context;
   const std::vector<plan::Dispatch>& dispatches = program.plan.dispatches;
-  record_timestamp(context, commands, timestamps, 0);
   for (size_t i = 0; i < dispatches.size(); ++i) {
     const plan::Dispatch& dispatch = dispatches[i];
     const Kernel& kernel = program.kernels[dispatch.shader];
-    if (i == 0 || dispatch.wave != dispatches[i - 1].wave || timestamps != VK_NULL_HANDLE) {
+    if (i == 0 || dispatch.wave != dispatches[i - 1].wave || timestamps.pool != VK_NULL_HANDLE) {
       context.record_barrier(commands, kCompute, kCompute);
     }
     context.vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline.get());
@@ -248,7 +245,7 @@ void ComputeBindings::record(VkCommandBuffer commands, VkQueryPool timestamps) c
     }
     const auto [x, y, z] = dispatch.workgroups;
     context.vk.vkCmdDispatch(commands, x, y, z);
-    record_timestamp(context, commands, timestamps, i + 1);
+    timestamps.record_end_of(context, commands, i);
   }
 }
 

@@ -10,15 +10,26 @@
 // Each object must outlive those made from it, and the commands that it recorded.
 namespace tosac::runtime {
 
+// Where a profile's times go. By default, nowhere.
+struct Timestamps {
+  VkQueryPool pool = VK_NULL_HANDLE;
+  size_t first = 0;  // The query for the end of dispatch 0.
+
+  void record_end_of(const Context& context, VkCommandBuffer commands, size_t dispatch) const {
+    if (pool == VK_NULL_HANDLE) return;
+    context.vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool,
+                                   first + dispatch);
+  }
+};
+
 // A session tied to one set of inputs and outputs. Immutable: one for each frame in flight.
 class Bindings {
  public:
   virtual ~Bindings() = default;
 
   // Records one execution, ordered after the session's previous one. The caller synchronises its
-  // inputs and outputs with Program::stages(). With `timestamps`, dispatches do not overlap, and
-  // query N + 1 is written after dispatch N.
-  virtual void record(VkCommandBuffer commands, VkQueryPool timestamps) const = 0;
+  // inputs and outputs with Program::stages(). With `timestamps`, dispatches do not overlap.
+  virtual void record(VkCommandBuffer commands, Timestamps timestamps) const = 0;
 };
 
 // The scratch memory for one execution at a time.
@@ -29,9 +40,9 @@ class Session {
   // One view per port, of the port's size rounded up to plan::kBufferGranule.
   [[nodiscard]] virtual Result<std::unique_ptr<Bindings>> bind(
       std::span<const BufferView> inputs, std::span<const BufferView> outputs) const = 0;
-  // Their contents do not matter between executions.
-  [[nodiscard]] virtual std::span<const Buffer> scratch_buffers() const = 0;
-  // Those buffers, and the memory that the driver asked for.
+  // Overwrites its scratch buffers, whose contents do not matter between executions.
+  virtual void record_fill(VkCommandBuffer /*commands*/, uint32_t /*word*/) const {}
+  // Those buffers, its images, and the memory that the driver asked for.
   [[nodiscard]] virtual int64_t scratch_bytes() const = 0;
 };
 
@@ -57,12 +68,5 @@ class Program {
   [[nodiscard]] virtual VkPipelineStageFlags stages() const = 0;
   [[nodiscard]] virtual size_t dispatch_count() const = 0;
 };
-
-// Writes the timestamp that ends dispatch `query` - 1, if there is a pool.
-inline void record_timestamp(const Context& context, VkCommandBuffer commands,
-                             VkQueryPool timestamps, size_t query) {
-  if (timestamps == VK_NULL_HANDLE) return;
-  context.vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, query);
-}
 
 }  // namespace tosac::runtime

@@ -24,6 +24,14 @@ class ConstantBuffers {
   std::vector<Buffer> staging_;
 };
 
+// An input, an output, or a buffer of constants or of scratch.
+struct Place {
+  plan::Memory memory = plan::Memory::Scratch;
+  size_t index = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
 // Every buffer that one execution touches.
 struct Storage {
   std::span<const BufferView> inputs;
@@ -31,7 +39,10 @@ struct Storage {
   std::span<const Buffer> constants;
   std::span<const Buffer> scratch;
 
-  [[nodiscard]] BufferView view(plan::Memory memory, size_t index) const;
+  [[nodiscard]] BufferView view(Place place) const;
 };
+
+void record_copy(const Context& context, VkCommandBuffer commands, const BufferView& source,
+                 const BufferView& target, int64_t size_bytes);
 
 }  // namespace tosac::runtime

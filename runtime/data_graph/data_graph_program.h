@@ -1,15 +1,18 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "base/result.h"
 #include "runtime/core/program.h"
-#include "runtime/package/package.h"
+#include "vgf/container.h"
 
 namespace tosac::runtime {
 
-// Hands each segment's SPIR-V, constants and bindings to VK_ARM_data_graph as they are.
-Result<std::unique_ptr<Program>> create_data_graph_program(const Context& context,
-                                                           const Package& package);
+// Hands a graph segment's SPIR-V, constants and bindings to VK_ARM_data_graph as they are. Each
+// slot of its descriptor sets is a port, and `is_output` says of which kind.
+Result<std::unique_ptr<Program>> create_data_graph_program(
+    const Context& context, std::shared_ptr<const vgf::Container> container, size_t segment,
+    const std::vector<bool>& is_output);
 
 }  // namespace tosac::runtime

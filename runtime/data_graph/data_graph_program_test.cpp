@@ -92,7 +92,6 @@ TEST_F(DataGraph, RunsWithGraphConstantsAndSessionMemory) {
     return %y })"),
                                {"int8[1,5,7,3]{random 3}"});
   EXPECT_GE(runner.scratch_bytes(), 5 * 7 * 4 * 4);
-  EXPECT_EQ(runner.plan(), nullptr);
   EXPECT_EQ(runner.profile().value().size(), 1);
 }
 

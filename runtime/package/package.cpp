@@ -5,8 +5,10 @@
 
 #include "base/sizes.h"
 #include "base/text.h"
+#include "runtime/package/compute_segment.h"
+#include "shader/formats.h"
 #include "spirv/decoder.h"
-#include "spirv/formats.h"
+#include "tosa/custom.h"
 #include "tosa/verifier.h"
 
 namespace tosac {
@@ -27,18 +29,19 @@ bool is_packed(const vgf::Resource& resource, DType dtype) {
 }
 
 Result<TensorType> type_of(const vgf::Resource& resource) {
-  const std::optional<DType> dtype = spirv::dtype_of_format(resource.format);
-  if (!dtype) return unsupported("VkFormat {} is not a type of TOSA 1.0", resource.format);
+  const shader::Format* format = shader::find_format(resource.format);
+  if (format == nullptr)
+    return unsupported("VkFormat {} is not a type of TOSA 1.0", resource.format);
   if (std::ssize(resource.shape) > kMaxRank) {
     return unsupported("has rank {}, past the limit of {} for TOSA level 8K", resource.shape.size(),
                        kMaxRank);
   }
   // Arm's converter gives a scalar's resource no dimensions, though its module has [1].
-  TensorType type = {*dtype, resource.shape.empty() ? Shape{1} : resource.shape};
+  TensorType type = {format->dtype, resource.shape.empty() ? Shape{1} : resource.shape};
   if (std::ranges::any_of(type.shape, [](int64_t size) { return size < 1 && size != kUnknown; })) {
     return malformed("is {}, but every dimension must be at least 1", type);
   }
-  if (!is_packed(resource, *dtype)) return unsupported("has strides that are not packed");
+  if (!is_packed(resource, type.dtype)) return unsupported("has strides that are not packed");
   return type;
 }
 
@@ -83,16 +86,14 @@ std::string port_name(const std::vector<std::string>& names, const std::vector<v
 // Follows values from resource to resource, through the segments.
 class Stitcher {
  public:
-  Stitcher(const vgf::Container& container, size_t file_size)
-      : container_(container), budget_bytes_(kSmallestBudget + kBudgetPerFileByte * file_size) {}
+  Stitcher(Package& package, size_t file_size)
+      : container_(package.container),
+        graph_(package.graph),
+        sites_(package.sites),
+        results_(package.results),
+        budget_bytes_(kSmallestBudget + kBudgetPerFileByte * file_size) {}
 
-  Result<Graph> stitch() && {
-    for (const vgf::Segment& segment : container_.segments) {
-      if (segment.type != vgf::ModuleType::Graph) {
-        return unsupported("segment {} is a compute shader, and only graph segments are supported",
-                           quote(segment.name));
-      }
-    }
+  Result<> stitch() && {
     for (size_t i = 0; i < container_.inputs.size(); ++i) {
       const std::string name = port_name(container_.input_names, container_.inputs, i, "input");
       TRY(within("input " + quote(name), add_input(container_.inputs[i], name)));
@@ -101,14 +102,16 @@ class Stitcher {
       TRY(within(fmt::format("constant {}", constants_.size()), add_constant(constant)));
     }
     for (const vgf::Segment& segment : container_.segments) {
-      TRY(within("segment " + quote(segment.name), add_segment(segment)));
+      SegmentSite& site = sites_.emplace_back();
+      const bool is_graph = segment.type == vgf::ModuleType::Graph;
+      TRY(within("segment " + quote(segment.name),
+                 is_graph ? add_graph(segment, site) : add_shader(segment, site)));
     }
     for (size_t i = 0; i < container_.outputs.size(); ++i) {
       const std::string name = port_name(container_.output_names, container_.outputs, i, "output");
       TRY(within("output " + quote(name), add_output(container_.outputs[i], name)));
     }
-    TRY(check_int48_constants(graph_));
-    return std::move(graph_);
+    return check_int48_constants(graph_);
   }
 
  private:
@@ -116,6 +119,29 @@ class Stitcher {
   ValueId& contents(uint32_t resource) {
     const std::optional<uint32_t> group = container_.resources[resource].alias_group;
     return contents_[{group.has_value(), group.value_or(resource)}];
+  }
+
+  // What a resource holds, in its own shape if an alias has given that memory another.
+  ValueId read(uint32_t resource) {
+    const ValueId value = contents(resource);
+    const Result<TensorType> wanted = type_of(container_.resources[resource]);
+    if (!value.valid() || !wanted || !container_.resources[resource].alias_group) return value;
+    const TensorType given = graph_.type(value);
+    if (given.dtype != wanted->dtype || given.shape == wanted->shape || given.rank() == 0 ||
+        !is_static(given.shape) || !is_static(wanted->shape) ||
+        given.element_count() != wanted->element_count()) {
+      return value;
+    }
+    const ValueId shape = graph_.add_constant(shape_tensor(wanted->shape));
+    graph_.nodes.push_back({Op::Reshape, {value, shape}, {graph_.add_value(*wanted)}});
+    unviewed_[graph_.nodes.back().results[0]] = unviewed(value);
+    return graph_.nodes.back().results[0];
+  }
+
+  // What read() was given, if it made `value`.
+  [[nodiscard]] ValueId unviewed(ValueId value) const {
+    const auto found = unviewed_.find(value);
+    return found == unviewed_.end() ? value : found->second;
   }
 
   Result<> check_holds(uint32_t resource, ValueId value) {
@@ -144,19 +170,57 @@ class Stitcher {
   }
 
   Result<> add_output(const vgf::Slot& slot, const std::string& name) {
-    const ValueId value = contents(slot.resource);
+    const ValueId value = read(slot.resource);
     if (!value.valid()) return malformed("no segment writes it");
     graph_.outputs.push_back({name, value});
+    results_.push_back(unviewed(value));
     return check_holds(slot.resource, value);
   }
 
-  Result<> add_segment(const vgf::Segment& segment) {
-    std::map<spirv::Location, uint32_t> resources;
+  Result<> add_shader(const vgf::Segment& segment, SegmentSite& site) {
+    const vgf::Module& module = container_.modules[segment.module];
+    if (module.type != segment.type) return malformed("it computes, but its module is a graph");
+    const auto is_filled = [&](uint32_t resource) { return contents(resource).valid(); };
+    const ComputeSegment parts = TRY(read_compute_segment(container_, segment, is_filled));
+    // Segments may share a module, and each gets a copy of its code.
+    budget_bytes_ -= 2 * std::ssize(parts.description.code);
+    if (budget_bytes_ < 0)
+      return unsupported("the shaders add up to far more than the file's size");
+
+    std::vector<ValueId> inputs;
+    for (const uint32_t resource : parts.inputs) {
+      inputs.push_back(read(resource));
+      if (!inputs.back().valid())
+        return malformed("it reads resource {}, which nothing has written", resource);
+      TRY(check_holds(resource, inputs.back()));
+      site.uses.push_back({resource, unviewed(inputs.back())});
+    }
+    Node node = {.op = Op::Custom};
+    for (const uint32_t resource : parts.outputs) {
+      contents(resource) =
+          graph_.add_value(TRY(type_of(container_.resources[resource])), segment.name);
+      node.results.push_back(contents(resource));
+      site.uses.push_back({.resource = resource, .written = contents(resource)});
+    }
+    const std::string attributes = shader::to_attributes(parts.description);
+    for (const std::string_view text :
+         {std::string_view(module.name), kShaderDomain, {attributes}}) {
+      node.operands.push_back(graph_.add_constant(string_attribute(text)));
+    }
+    node.operands.append_range(inputs);
+    site.shader = NodeId(graph_.nodes.size());
+    graph_.nodes.push_back(std::move(node));
+    return {};
+  }
+
+  Result<> add_graph(const vgf::Segment& segment, SegmentSite& site) {
+    std::map<spirv::Location, size_t> positions;
     spirv::Linkage linkage;
     for (const vgf::DescriptorSet& set : segment.descriptor_sets) {
       for (const vgf::Slot& slot : set.slots) {
-        resources[{set.index, slot.binding}] = slot.resource;
-        const ValueId value = contents(slot.resource);
+        positions[{set.index, slot.binding}] = site.uses.size();
+        const ValueId value = read(slot.resource);
+        site.uses.push_back({slot.resource, unviewed(value)});
         if (value.valid()) linkage.inputs[{set.index, slot.binding}] = value;
       }
     }
@@ -167,31 +231,37 @@ class Stitcher {
     const auto outputs =
         TRY(spirv::decode(module.spirv, module.entry_point, linkage, graph_, budget_bytes_));
     for (const auto& [location, value] : outputs) {
-      const auto resource = resources.find(location);
-      if (resource == resources.end()) {
+      const auto position = positions.find(location);
+      if (position == positions.end()) {
         return malformed("binding {} of set {} has no resource", location.binding,
                          location.descriptor_set);
       }
-      TRY(check_holds(resource->second, value));
-      contents(resource->second) = value;
+      SegmentSite::Use& use = site.uses[position->second];
+      TRY(check_holds(use.resource, value));
+      contents(use.resource) = value;
+      use.written = unviewed(value);
     }
     return {};
   }
 
   const vgf::Container& container_;
+  Graph& graph_;
+  std::vector<SegmentSite>& sites_;
+  std::vector<ValueId>& results_;
   int64_t budget_bytes_;
-  Graph graph_;
   std::vector<ValueId> constants_;
   std::map<std::pair<bool, uint32_t>, ValueId> contents_;
+  std::map<ValueId, ValueId> unviewed_;
 };
 
 }  // namespace
 
 Result<Package> read_package(const SharedBytes& file) {
-  vgf::Container container = TRY(vgf::read(file));
-  Graph graph = TRY(Stitcher(container, file.size()).stitch());
-  TRY(verify(graph));
-  return Package{std::move(graph), std::move(container)};
+  Package package;
+  package.container = TRY(vgf::read(file));
+  TRY(Stitcher(package, file.size()).stitch());
+  TRY(verify(package.graph));
+  return package;
 }
 
 }  // namespace tosac

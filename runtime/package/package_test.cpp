@@ -71,11 +71,11 @@ TEST(Package, AnyNonZeroByteIsTrue) {
 TEST(Package, NamesWhatItCannotRun) {
   using Change = void (*)(vgf::Container&);
   const std::pair<Change, std::string_view> cases[] = {
-      {[](auto& c) { c.segments[0].type = vgf::ModuleType::Compute; }, "is a compute shader"},
+      {[](auto& c) { c.segments[0].type = vgf::ModuleType::Compute; }, "its module is a graph"},
       {[](auto& c) { c.modules[0].spirv = {0}; }, "the code is not SPIR-V"},
       {[](auto& c) { c.modules[0].entry_point = "other"; },
        "no graph with the entry point 'other'"},
-      {[](auto& c) { c.resources[1].format = 37; }, "input 'x': VkFormat 37"},
+      {[](auto& c) { c.resources[1].format = 131; }, "input 'x': VkFormat 131"},
       {[](auto& c) { c.resources[1].strides = {16}; }, "strides that are not packed"},
       {[](auto& c) { c.resources[1].shape = {0}; }, "every dimension must be at least 1"},
       {[](auto& c) { c.resources[1].shape = {3}; },

@@ -26,7 +26,7 @@ struct Options {
   // Small layers normally get small tiles, which compile sooner and spread wider.
   bool large_tiles = false;
   bool split_sums = false;   // Several lanes share each reduction and each sum of products.
-  bool descriptors = false;  // Buffer addresses are never used.
+  bool descriptors = false;  // No buffer addresses, and no 8-bit or 16-bit storage.
   bool as_gpu = false;       // A software driver gets the kernels of a GPU.
   std::optional<Arithmetic> arithmetic;  // Used for each layer where it is exact.
 

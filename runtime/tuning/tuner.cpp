@@ -25,7 +25,7 @@ using Timings = std::map<std::string, Timing>;  // By layer.
 Result<> time_layers(Runner& runner, Timings& fastest) {
   const std::vector<double> times = TRY(runner.profile());
   std::map<std::string, double> totals;
-  for (size_t i = 0; const plan::Dispatch& dispatch : runner.plan()->dispatches) {
+  for (size_t i = 0; const plan::Dispatch& dispatch : runner.dispatches()) {
     totals[dispatch.layer] += times[i++];
     fastest[dispatch.layer].schedule = dispatch.schedule;
   }
@@ -33,9 +33,9 @@ Result<> time_layers(Runner& runner, Timings& fastest) {
   return {};
 }
 
-std::vector<TunedLayer> layers_of(const plan::Plan& plan) {
+std::vector<TunedLayer> layers_of(std::span<const plan::Dispatch> dispatches) {
   std::vector<TunedLayer> layers;
-  for (const plan::Dispatch& dispatch : plan.dispatches) {
+  for (const plan::Dispatch& dispatch : dispatches) {
     if (dispatch.layer.empty() ||
         std::ranges::contains(layers, dispatch.layer, &TunedLayer::layer)) {
       continue;
@@ -72,7 +72,7 @@ class Tuner {
 
   Result<Tuning> run() && {
     const std::vector<Tensor> expected = TRY(usual_.run(inputs_));
-    tuning_.layers = layers_of(*usual_.plan());
+    tuning_.layers = layers_of(usual_.dispatches());
     size_t rounds = 1;
     for (const TunedLayer& layer : tuning_.layers) rounds = std::max(rounds, layer.candidates);
     for (size_t round = 0; round < rounds; ++round) {
@@ -101,10 +101,7 @@ class Tuner {
   }
 
   Result<Runner> load(const plan::Options& options) const {
-    // Planned here, since trials would only crowd the cache.
-    Runner runner =
-        TRY(Runner::compute(device_, TRY(plan::make_plan(graph_, device_.info().caps, options)),
-                            port_infos(graph_, graph_.inputs), port_infos(graph_, graph_.outputs)));
+    Runner runner = TRY(Runner::trial(device_, graph_, options));
     TRY(runner.set_inputs(inputs_));
     std::ignore = TRY(runner.execute());
     return runner;

@@ -68,7 +68,7 @@ void expect_matches_reference(const Graph& graph, std::span<const Tensor> inputs
       ASSERT_TRUE(is_close(got.real(i), want.real(i), want.type.dtype, least))
           << "output " << output << " element " << i << " is " << got.real(i) << ", not "
           << want.real(i) << "\n"
-          << print(graph) << print(*runner->plan());
+          << print(graph) << print(*plan::make_plan(graph, caps, options));
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "tosa/custom.h"
 #include "tosa/reference/operation.h"
 #include "tosa/verifier.h"
 
@@ -46,6 +47,8 @@ Result<> dispatch(Operation& op) {
       if (op.op() == Op::Scatter) return run_scatter(op);
       return op.has(Arg::Kernel) ? run_pool(op) : run_reduction(op);
     case Fusion::None:
+      if (is_shader(op))
+        return unsupported("a custom shader needs a device, so the reference cannot run it");
       if (op.op() == Op::Custom) {
         return unsupported("the reference cannot run the custom operator {} of domain {}",
                            quote(op.text(Arg::OperatorName)), quote(op.text(Arg::DomainName)));
@@ -99,8 +102,7 @@ class Interpreter {
       const NodeView view(graph, node);
       Tensors operands;
       for (const ValueId input : view.inputs()) operands.push_back(frame.use(input));
-      const Tensors results =
-          TRY(info(node.op).has_effects() ? run_effects(view, operands) : evaluate(view, operands));
+      const Tensors results = TRY(run_node(view, operands));
       for (size_t i = 0; i < results.size(); ++i) frame.define(node.results[i], results[i]);
       if (&graph == &outermost_) report(view, operands, results);
     }
@@ -114,6 +116,12 @@ class Interpreter {
     work_done_ += estimated_work(node);
     if (options_.observer) options_.observer(node, operands, results);
     if (options_.progress) options_.progress(work_done_ / total_work_);
+  }
+
+  Result<Tensors> run_node(const NodeView& node, const Tensors& operands) {
+    if (info(node.op()).has_effects()) return run_effects(node, operands);
+    if (options_.run_shader && is_shader(node)) return options_.run_shader(node, operands);
+    return evaluate(node, operands);
   }
 
   Result<Tensors> run_effects(const NodeView& node, const Tensors& operands) {

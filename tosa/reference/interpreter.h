@@ -10,6 +10,10 @@
 
 namespace tosac {
 
+// Gives a node's results for a value of each of NodeView::inputs().
+using NodeRunner =
+    std::function<Result<std::vector<Tensor>>(const NodeView&, std::span<const Tensor>)>;
+
 struct InterpreterOptions {
   // Called after each node of the outermost graph, with the share of the work done, from 0 to 1.
   std::function<void(double)> progress;
@@ -17,6 +21,7 @@ struct InterpreterOptions {
   std::function<void(const NodeView&, std::span<const Tensor>, std::span<const Tensor>)> observer;
   // Over all WHILE_LOOPs together, so that no model runs for ever.
   int64_t max_loop_trips = 1'000'000;
+  NodeRunner run_shader;  // Without it, a custom shader is refused like any CUSTOM operator.
 };
 
 // Runs a verified graph with static shapes, as the pseudocode of TOSA 1.0.2 does. Each float

@@ -1,0 +1,55 @@
+#include "analysis/shaders.h"
+
+#include "shader/description.h"
+#include "shader/partition.h"
+#include "shader/supply.h"
+
+namespace tosac {
+
+Result<> set_shader_code(Model& model, std::string_view shader, Bytes code) {
+  Graph graph = model.graph;
+  TRY(shader::supply_code(graph, shader, code));
+  model.graph = std::move(graph);
+  model.vgf.reset();
+  return {};
+}
+
+Result<> set_push_constants(Model& model, std::string_view shader, Bytes values) {
+  Graph graph = model.graph;
+  TRY(shader::supply_push_constants(graph, shader, values));
+  model.graph = std::move(graph);
+  return {};
+}
+
+Result<> fill_placeholders(const Graph& model, Model& artifact) {
+  const std::vector<NodeId> sources = shader::find_shaders(model);
+  const std::vector<NodeId> targets = shader::find_shaders(artifact.graph);
+  if (sources.size() != targets.size()) return {};
+  const auto describe = [](const Graph& graph, NodeId id) {
+    const NodeView node(graph, graph.node(id));
+    return within(node.describe(), shader::describe(node));
+  };
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (TRY(describe(artifact.graph, targets[i])).language != shader::Language::None) continue;
+    const shader::Description source = TRY(describe(model, sources[i]));
+    if (source.language != shader::Language::Spirv && source.language != shader::Language::Glsl)
+      continue;
+    TRY(set_shader_code(artifact, std::to_string(i), bytes_of(source.code)));
+  }
+  return {};
+}
+
+Result<> hand_on_push_constants(const Graph& model, Graph& packaged, const PassOptions& passes) {
+  if (shader::find_shaders(packaged).empty()) return {};
+  if (shader::find_shaders(packaged).size() == shader::find_shaders(model).size()) {
+    return shader::copy_push_constants(model, packaged);
+  }
+  // The passes have dropped a shader that no output needs, or taken some out of control flow.
+  Graph graph = model;
+  const PassOptions quiet = {.skip = passes.skip};
+  TRY(legalise(graph, quiet));
+  TRY(optimise(graph, quiet));
+  return shader::copy_push_constants(graph, packaged);
+}
+
+}  // namespace tosac
