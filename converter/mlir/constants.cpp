@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include "base/sizes.h"
 #include "base/text.h"
@@ -156,7 +157,7 @@ Result<Buffer> read_resource(const Module& module, std::string_view key, const E
 
 Result<int64_t> parse_element(std::string_view token, const Element& element) {
   if (element.dtype == DType::Bool && (token == "true" || token == "false")) return token == "true";
-  const char* const end = token.data() + token.size();
+  const char* const end = std::to_address(token.end());
   const bool is_negative = token.starts_with('-');
   const std::string_view digits = token.substr(is_negative ? 1 : 0);
   const bool is_hex = digits.starts_with("0x");
@@ -164,7 +165,7 @@ Result<int64_t> parse_element(std::string_view token, const Element& element) {
   double real = 0;
   uint64_t magnitude = 0;
   const auto parsed =
-      is_real ? std::from_chars(token.data(), end, real)
+      is_real ? std::from_chars(std::to_address(token.begin()), end, real)
               : std::from_chars(digits.data() + (is_hex ? 2 : 0), end, magnitude, is_hex ? 16 : 10);
   // A float in hexadecimal is its bits, which hold the sign.
   if (digits.empty() || parsed.ptr != end || (is_float(element.dtype) && is_hex && is_negative)) {

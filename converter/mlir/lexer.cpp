@@ -156,7 +156,7 @@ std::string_view Lexer::skip_group() {
 
 Shape Lexer::dimensions() {
   Shape shape;
-  rest_ = {token_.text.data(), rest_.data() + rest_.size()};
+  rest_ = {token_.text.begin(), rest_.end()};
   while (rest_.starts_with('?') || is_digit(char_at(rest_, 0))) {
     const size_t end = rest_.starts_with('?') ? 1 : end_of(rest_, 0, is_digit);
     const size_t cross = end_of(rest_, end, is_space);
@@ -175,12 +175,13 @@ Shape Lexer::dimensions() {
 
 void Lexer::skip_character() {
   if (at(Token::End)) return;
-  rest_ = {token_.text.data() + 1, rest_.data() + rest_.size()};
+  rest_ = {token_.text.begin() + 1, rest_.end()};
   scan();
 }
 
 std::string_view Lexer::since(std::string_view start) const {
-  return {start.data(), std::max(start.data(), passed_)};
+  const char* const first = start.data();
+  return {first, std::max(first, passed_)};
 }
 
 void Lexer::fail(std::string_view where, Failure failure) {

@@ -8,10 +8,10 @@ namespace tosac::mlir {
 namespace {
 
 // An alias that is not defined gives itself, as does anything that is not an alias.
-const Attribute& resolve(const Module& module, const Attribute& location) {
-  if (location.kind != Attribute::Alias) return location;
-  const auto found = module.locations.find(location.text);
-  return found != module.locations.end() ? found->second : location;
+const Attribute* resolve(const Module& module, const Attribute* location) {
+  if (location->kind != Attribute::Alias) return location;
+  const auto found = module.locations.find(location->text);
+  return found != module.locations.end() ? &found->second : location;
 }
 
 // Takes the first name, then the first name or line after it. Aliases let locations share parts
@@ -23,7 +23,7 @@ struct LocationSearch {
   int steps_left = 64;
 
   void visit(const Attribute& written) {
-    const Attribute& location = resolve(module, written);
+    const Attribute& location = *resolve(module, &written);
     if (location.kind == Attribute::File) return visit_file(location);
     if (location.kind == Attribute::Named) {
       (std::exchange(has_name, true) ? found.origin : found.name) = unquote(location.text);
@@ -59,7 +59,7 @@ std::optional<std::string> annotated_name(const Attribute& annotations) {
 
 Provenance read_location(const Module& module, const Attribute& location, size_t result,
                          size_t result_count) {
-  const Attribute& whole = resolve(module, location);
+  const Attribute& whole = *resolve(module, &location);
   const bool is_per_result =
       result_count > 1 && whole.kind == Attribute::Fused && whole.items.size() == result_count;
   LocationSearch search{module};
