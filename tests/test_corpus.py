@@ -14,6 +14,7 @@ from tests.harness import (
     refusal,
     report,
     run,
+    tosac,
 )
 
 # Name pattern: exit codes, and what the error says. Every other model must run.
@@ -55,6 +56,23 @@ def test_tosa_equals_arms_reference_model(name, tmp_path):
     assert_arm_reads(vgf)
     assert_identical(run(model, inputs, "reference"), expected)
     assert_identical(run(vgf, inputs, "compute"), expected)
+
+
+@pytest.mark.parametrize("name", files("mlir/*", refused=False))
+def test_mlir_converts_and_validates(name, tmp_path):
+    model = corpus(name)
+    vgf = convert(model, tmp_path / "ours.vgf")
+    if "tosa.custom" in model.read_text():
+        # These describe a shader's bindings, but hold none of its code.
+        assert "placeholder" in refusal(4, "validate", model, vgf)
+        return
+    tosac("validate", model, vgf)
+
+
+def test_json_is_the_same_model_as_its_flatbuffer(tmp_path):
+    forms = [corpus(f"tosa/simple_maxpool2d.{form}") for form in ("json", "tosa")]
+    vgfs = [convert(model, tmp_path / f"{model.name}.vgf").read_bytes() for model in forms]
+    assert vgfs[0] == vgfs[1]
 
 
 @pytest.mark.parametrize("name", files("vgf/*", refused=False))
