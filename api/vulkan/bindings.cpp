@@ -158,7 +158,7 @@ tosac_status tosac_bindings_record(const tosac_bindings* bindings, VkCommandBuff
       return fail(Code::Usage,
                   "the model has variables, so tosac_session_record_reset() must be called first");
     }
-    bindings->bindings->record(commands, VK_NULL_HANDLE);
+    bindings->bindings->record(commands, {});
     state.variables.record_advance(commands);
     return {};
   });

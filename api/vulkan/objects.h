@@ -9,6 +9,7 @@
 #include "runtime/cache/disk_cache.h"
 #include "runtime/core/storage.h"
 #include "runtime/core/variables.h"
+#include "runtime/sequence/sequence.h"
 #include "tosac/vulkan.h"
 
 // What the handles of tosac/vulkan.h share. Members are destroyed from last to first, so each comes
@@ -32,8 +33,7 @@ enum class Upload { Waiting, Recorded, Finished };
 
 struct CompiledModel {
   std::shared_ptr<const BorrowedDevice> device;
-  plan::Plan plan;
-  std::unique_ptr<runtime::Program> program;
+  std::unique_ptr<runtime::ModelProgram> program;
   std::vector<PortNeeds> inputs;
   std::vector<PortNeeds> outputs;
   runtime::ConstantBuffers initial_values;
@@ -47,7 +47,7 @@ struct CompiledModel {
 
 struct SessionState {
   std::shared_ptr<const CompiledModel> model;
-  std::unique_ptr<runtime::Session> session;
+  std::unique_ptr<runtime::ModelSession> session;
   runtime::Variables variables;
   std::atomic<bool> has_values = false;  // Whether a reset has been recorded, if one is needed.
 };

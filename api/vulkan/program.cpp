@@ -1,12 +1,11 @@
 #include <algorithm>
 
+#include "analysis/execution.h"
 #include "api/vulkan/objects.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "converter/convert.h"
-#include "runtime/cache/plan_cache.h"
-#include "runtime/compute/compute_program.h"
-#include "runtime/data_graph/data_graph_program.h"
+#include "runtime/sequence/from_graph.h"
+#include "runtime/sequence/from_package.h"
 #include "runtime/tuning/choices.h"
 
 using namespace tosac;
@@ -15,22 +14,18 @@ using namespace tosac::runtime;
 
 namespace {
 
-Result<> compile(CompiledModel& compiled, const Model& model) {
-  const Context& context = compiled.context();
+Result<std::unique_ptr<ModelProgram>> compile(const BorrowedDevice& device, const Model& model) {
+  const Context& context = *device.context;
   if (context.data_graph) {
-    const SharedBytes vgf = model.vgf ? *model.vgf : SharedBytes(TRY(convert_to_vgf(model.graph)));
-    const Package package = TRY(read_package(vgf));
-    compiled.program = TRY(create_data_graph_program(context, package));
-    return {};
+    const Package package = TRY(package_of(model));
+    return create_program_from_package(context, package, device.cache);
   }
   Graph graph = model.graph;
   TRY(legalise(graph));
   TRY(optimise(graph));
-  const DiskCache& cache = compiled.device->cache;
-  const plan::Options options = {.tuned = load_choices(cache, context.driver_identity)};
-  compiled.plan = TRY(cached_plan(graph, context.caps, options, cache));
-  compiled.program = TRY(create_compute_program(context, compiled.plan, cache));
-  return {};
+  const KernelOptions options = {
+      .caps = context.caps, .plan = {.tuned = load_choices(device.cache, context.driver_identity)}};
+  return create_program_from_graph(context, graph, options, device.cache);
 }
 
 tosac_port_needs needs_of(const CompiledModel& compiled, int64_t tensor_bytes,
@@ -116,7 +111,7 @@ tosac_status tosac_program_create(const tosac_context* context, const tosac_mode
     TRY(require_static(graph));
     auto compiled = std::make_shared<CompiledModel>();
     compiled->device = context->device;
-    TRY(compile(*compiled, model->model));
+    compiled->program = TRY(compile(*context->device, model->model));
     compiled->inputs = describe_ports(*compiled, graph, true);
     compiled->outputs = describe_ports(*compiled, graph, false);
     TRY(describe_variables(*compiled, graph));

@@ -11,7 +11,7 @@ tosac_status tosac_session_create(const tosac_program* program, tosac_session** 
     const CompiledModel& model = *program->model;
     auto state = std::make_shared<SessionState>();
     state->model = program->model;
-    state->session = TRY(model.program->create_session());
+    state->session = TRY(model.program->create_model_session());
     state->variables = TRY(Variables::create(model.context(), *model.program, model.variables));
     state->has_values = model.variables.empty();
     *session = new tosac_session{std::move(state)};
@@ -30,5 +30,15 @@ tosac_status tosac_session_record_reset(const tosac_session* session, VkCommandB
     state.variables.record_reset(commands);
     state.has_values = true;
     return {};
+  });
+}
+
+tosac_status tosac_session_set_push_constants(tosac_session* session, const char* shader,
+                                              const void* values, size_t size_bytes) {
+  return guarded([&]() -> Result<> {
+    TRY(require(session, "session"));
+    TRY(require(values, "values"));
+    return session->state->session->set_push_constants(
+        shader != nullptr ? shader : "", Bytes(static_cast<const uint8_t*>(values), size_bytes));
   });
 }

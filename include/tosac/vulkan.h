@@ -147,6 +147,12 @@ TOSAC_API void tosac_session_destroy(tosac_session* session);
 TOSAC_API tosac_status tosac_session_record_reset(const tosac_session* session,
                                                   VkCommandBuffer commands);
 
+/* Gives a custom shader other push constants than its model did, in the executions that are
+ * recorded from now on. `shader` is as for tosac_model_with_push_constants(). It allocates nothing,
+ * and a failure changes nothing. No other thread may be recording with the session's bindings. */
+TOSAC_API tosac_status tosac_session_set_push_constants(tosac_session* session, const char* shader,
+                                                        const void* values, size_t size_bytes);
+
 /* Bindings */
 
 /* A session tied to one buffer for each port. Immutable: make one for each frame in flight. */
