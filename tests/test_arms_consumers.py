@@ -15,6 +15,7 @@ from tests.harness import (
 )
 
 CASE_NAMES = sorted(path.parent.name for path in CASES.glob("*/model.tosa"))
+IMAGE = "VK_DESCRIPTOR_TYPE_STORAGE_IMAGE"
 MULTIPLY_AND_RETURN_TWICE = """
 func.func @main(%a: tensor<1x2x3xi16>, %b: tensor<1x3x2xi16>, %c: tensor<2xi48>)
     -> (tensor<1x2x2xi48>, tensor<1x2x2xi48>, tensor<2xi48>, tensor<2xi48>) {
@@ -80,6 +81,8 @@ def segment(contents):
         (lambda c: c["modules"][0], {"shader_type": "GLSL"}, "no SPIR-V"),
         (lambda c: segment(c)["descriptor_set_infos"][0], {"set_index": 1}, "set 0 alone"),
         (lambda c: segment(c)["descriptor_set_infos"][0], {"bindings": []}, "with no slot"),
+        (segment, {"type": "COMPUTE"}, "a shader with constants"),
+        (lambda c: c["resources"][-1], {"vk_descriptor_type": IMAGE}, "more than tensors"),
         (segment, {"constants": [1]}, "graph constant"),
         (segment, {"push_constant_ranges": [{}]}, "push constants"),
     ],
@@ -89,3 +92,13 @@ def test_the_rules_find_what_breaks_them(arm_sdk, tmp_path, part, change, proble
     contents = arm_sdk.describe(vgf)
     part(contents).update(change)
     assert problem in "; ".join(executorch_rules.problems(vgf, contents))
+
+
+def test_the_rules_find_aliases_that_disagree(arm_sdk, tmp_path):
+    vgf = converted(CASES / "one_weight_two_convolutions/model.tosa", tmp_path)
+    contents = arm_sdk.describe(vgf)
+    *_, first, second = contents["resources"]
+    first.update(alias_group_id=0)
+    second.update(alias_group_id=0, vk_descriptor_type=IMAGE, shape=[1, 6, 96, 1])
+    problems = "; ".join(executorch_rules.problems(vgf, contents))
+    assert "differ in layout" in problems and "as an image and as a tensor" in problems

@@ -7,6 +7,7 @@ import struct
 import numpy as np
 import pytest
 
+from tests import executorch_rules
 from tests.harness import (
     CASES,
     arm_reference,
@@ -23,6 +24,7 @@ from tests.harness import (
     tensor,
     write_block,
 )
+from tests.shader_models import Builder, buffer, buffers, glsl
 
 CASE = CASES / "one_weight_two_convolutions"
 MODEL = CASE / "model.tosa"
@@ -366,6 +368,28 @@ def test_type_narrowing_leaves_integers_alone():
 def test_type_narrowing_warns_of_weights_that_overflow(tmp_path):
     model = convolution(tmp_path, np.full((1, 3, 3, 4), 1e6, np.float32))
     assert "infinite in fp16" in model_converter("-i", model, "--type-narrowing=full").stderr
+
+
+@pytest.mark.parametrize(
+    ("shape", "flags"),
+    [
+        ((), ""),
+        ((1,), "--emit-debug-info --dump-mlir --experimental-analysis --type-narrowing=full"),
+    ],
+)
+def test_a_shader_between_graphs(arm_sdk, tmp_path, shape, flags):
+    build = Builder(tmp_path)
+    x = build.input(np.zeros(shape, np.float32))
+    a, b = build.op("ABS", x), build.like(x)
+    code = glsl(buffers("float", "x_", "a", "b"), "b[0] = 10 * a[0] + x_[0];")
+    build.shader(code, [buffer(x), buffer(a)], [buffer(b)])
+    vgf = tmp_path / "ours.vgf"
+    model_converter("-i", build.save(build.op("ADD", b, x)), "-o", vgf, *flags.split())
+    assert executorch_rules.problems(vgf) == []
+    dtype = np.float16 if flags else np.float32
+    inputs, expected = [np.full(shape, -3, dtype)], [np.full(shape, 24, dtype)]
+    assert_identical(arm_sdk.run(vgf, inputs), expected)
+    assert_identical(run(vgf, inputs, "compute"), expected)
 
 
 def test_a_vgf_of_ours_keeps_its_names(tmp_path):
