@@ -9,7 +9,8 @@ from tests.harness import ROOT
 
 # Each layer, and the layers and libraries that it may include. The deepest matching folder counts.
 RUNTIME = {"base", "tosa", "spirv", "shader", "vgf", "runtime/plan", "runtime/package"}
-CORE = RUNTIME | {"runtime", "converter"}
+ETHOSU = {"ethosu", "ethosu/compiler", "ethosu/simulator"}
+CORE = RUNTIME | ETHOSU | {"runtime", "converter"}
 MAY_USE = {
     "base": {"fmt"},
     "tosa": {"base", "fmt", "flatbuffers"},
@@ -20,6 +21,10 @@ MAY_USE = {
     "runtime/plan": {"base", "tosa", "fmt"},
     "runtime/package": {"base", "tosa", "spirv", "shader", "vgf", "fmt"},
     "runtime": RUNTIME | {"fmt", "Vulkan", "SPIRV-Headers"},
+    "ethosu": {"base", "fmt"},
+    # Neither may use the other, so that they cannot share a misreading of the hardware.
+    "ethosu/compiler": {"base", "tosa", "ethosu", "fmt"},
+    "ethosu/simulator": {"base", "ethosu", "fmt"},
     "analysis": CORE | {"fmt"},
     "api": CORE | {"analysis", "include", "fmt", "Vulkan"},
     "cli": CORE | {"analysis", "fmt", "CLI11", "json"},

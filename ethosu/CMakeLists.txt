@@ -1,0 +1,1 @@
+tosac_library(ethosu PUBLIC tosac_base)
