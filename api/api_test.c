@@ -206,7 +206,7 @@ static void validation_reports_each_output(const tosac_model* model) {
   OK(tosac_model_validate(sized, &options, &validation));
   OK(tosac_validation_get_info(validation, &info));
   EXPECT(info.passed && info.backend == TOSAC_BACKEND_REFERENCE && info.output_count == 1);
-  EXPECT(info.culprit == NULL && info.explanation == NULL);
+  EXPECT(info.culprit == NULL && info.explanation == NULL && info.custom_shader_count == 0);
   OK(tosac_validation_output(validation, 0, &output));
   EXPECT(output.passed && output.bit_exact && !output.constant && output.mismatches == 0);
   FAILS(tosac_validation_output(validation, 1, &output), USAGE, "no output 1");
@@ -236,6 +236,9 @@ static void null_is_an_error(const tosac_model* model) {
   FAILS(tosac_model_port_counts(model, &size, NULL), USAGE, "outputs is null");
   FAILS(tosac_model_output(model, 0, NULL), USAGE, "port is null");
   FAILS(tosac_model_with_input_shapes(model, NULL, 1, &result), USAGE, "shapes is null");
+  FAILS(tosac_model_with_shader_code(model, NULL, NULL, 1, &result), USAGE, "code is null");
+  FAILS(tosac_model_with_shader_code(model, NULL, "x", 1, &result), USAGE, "no custom shader");
+  FAILS(tosac_model_with_push_constants(NULL, "0", "x", 1, &result), USAGE, "model is null");
   FAILS(tosac_model_to_vgf(NULL, &blob), USAGE, "model is null");
   FAILS(tosac_model_convert(model, 99, &blob), USAGE, "no format 99");
   FAILS(tosac_model_warning(model, 0, NULL), USAGE, "text is null");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/shaders.h"
 #include "api/boundary.h"
 #include "base/text.h"
 #include "converter/formats.h"
@@ -74,6 +75,21 @@ tosac_model* new_model(Model loaded) {
   return new tosac_model{std::move(loaded)};
 }
 
+using Supply = Result<> (*)(Model& model, std::string_view shader, Bytes bytes);
+
+Result<> supplied_copy(Supply supply, const tosac_model* model, const char* shader,
+                       std::string_view data_name, const void* data, size_t size_bytes,
+                       tosac_model** supplied) {
+  TRY(clear(supplied, "supplied"));
+  TRY(require(model, "model"));
+  TRY(require(data, data_name));
+  Model copy = model->model;
+  const Bytes bytes(static_cast<const uint8_t*>(data), size_bytes);
+  TRY(supply(copy, shader != nullptr ? shader : "", bytes));
+  *supplied = new tosac_model{std::move(copy)};
+  return {};
+}
+
 }  // namespace
 
 tosac_status tosac_model_load_file(const char* path, tosac_model** model) {
@@ -144,6 +160,22 @@ tosac_status tosac_model_with_input_shapes(const tosac_model* model, const tosac
     TRY(set_input_shapes(copy, wanted));
     *specialised = new tosac_model{std::move(copy)};
     return {};
+  });
+}
+
+tosac_status tosac_model_with_shader_code(const tosac_model* model, const char* shader,
+                                          const void* code, size_t size_bytes,
+                                          tosac_model** supplied) {
+  return guarded([&] {
+    return supplied_copy(set_shader_code, model, shader, "code", code, size_bytes, supplied);
+  });
+}
+
+tosac_status tosac_model_with_push_constants(const tosac_model* model, const char* shader,
+                                             const void* values, size_t size_bytes,
+                                             tosac_model** supplied) {
+  return guarded([&] {
+    return supplied_copy(set_push_constants, model, shader, "values", values, size_bytes, supplied);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/artifact.h"
 #include "analysis/random_inputs.h"
+#include "analysis/shaders.h"
 #include "api/boundary.h"
 #include "api/host_tensors.h"
 
@@ -29,21 +30,26 @@ Result<std::vector<Tensor>> given_or_random_inputs(const Graph& graph,
   return read_inputs(options.inputs, options.input_count, types_of(graph, graph.inputs));
 }
 
+Result<Model> given_or_converted_artifact(const Model& model, const tosac_model* given) {
+  if (given == nullptr) return default_artifact(model, {});
+  Model artifact = given->model;
+  TRY(within("the artifact", fill_placeholders(model.graph, artifact)));
+  return artifact;
+}
+
 Result<tosac_validation> validate_model(const Model& model,
                                         const tosac_validation_options& options) {
   const std::optional<double> tolerance = TRY(read_tolerance(options.tolerance));
   TRY(require_static(model.graph));
   std::vector<Tensor> inputs = TRY(given_or_random_inputs(model.graph, options));
-  const Result<Model> artifact =
-      options.artifact != nullptr ? options.artifact->model : default_artifact(model, {});
-  if (!artifact) return Failure(artifact.error());
+  Model artifact = TRY(given_or_converted_artifact(model, options.artifact));
   const Engine engine = TRY(Engine::open(TRY(read_options(options.runner))));
   tosac_validation result = {.backend = public_backend(engine.backend()),
                              .device_name = engine.device_name()};
   const ArtifactOptions how = {
       .model_name = "the model", .artifact_name = "the artifact", .tolerance = tolerance};
   result.validation =
-      TRY(validate_artifact(engine, model.graph, *artifact, std::move(inputs), how));
+      TRY(validate_artifact(engine, model.graph, std::move(artifact), std::move(inputs), how));
   for (const Comparison& output : result.validation.outputs) {
     result.summaries.push_back(summary(output));
   }
@@ -78,7 +84,8 @@ tosac_status tosac_validation_get_info(const tosac_validation* validation,
         .device_name = validation->device_name.c_str(),
         .output_count = result.outputs.size(),
         .culprit = result.culprit ? result.culprit->name.c_str() : nullptr,
-        .explanation = result.explanation.empty() ? nullptr : result.explanation.c_str()};
+        .explanation = result.explanation.empty() ? nullptr : result.explanation.c_str(),
+        .custom_shader_count = result.shaders.size()};
     return write_sized(info, &ours, sizeof ours, "info");
   });
 }

@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import pickle
+import struct
 import subprocess
 import sys
 import weakref
@@ -30,6 +31,7 @@ from tests.harness import (
     read_block,
     write_block,
 )
+from tests.shader_models import Builder, buffer, buffers, glsl
 
 os.environ["TOSAC_LIBRARY"] = str(BIN.parent / "lib/libtosac.so")
 sys.path.insert(0, str(ROOT / "python"))
@@ -279,6 +281,56 @@ def test_validate_on_given_inputs(tmp_path):
     assert same and same.outputs[0].constant and "shows little" in str(same)
     [output] = tosac.validate(model, other, inputs=np.float32([3, -2]), backend="reference").outputs
     assert (output.passed, output.mismatches, output.max_error) == (False, 1, 4)
+
+
+AFFINE = glsl(
+    buffers("int", "a", "b") + "layout(push_constant) uniform P { int scale, bias; };",
+    "b[x] = a[x] * scale + bias;",
+)
+TERMS = np.int32([5, -3, 2])
+
+
+def placeholders(folder, *names):
+    build = Builder(folder)
+    value = build.op("ABS", build.input(TERMS))
+    for name in names:
+        value = build.shader(None, [buffer(value)], [buffer(build.like(value))], (3, 1), name)
+    return tosac.load(build.save(value))
+
+
+def test_the_only_shader_takes_code_and_push_constants(tmp_path):
+    empty = placeholders(tmp_path, "affine")
+    coded = tosac.load(empty, shaders=AFFINE.encode())
+    for source in (coded, tosac.convert(coded), tosac.convert(coded, format="mlir")):
+        model = tosac.load(source, push_constants=struct.pack("<2i", 7, -2))
+        assert_identical(tosac.run(model, TERMS), [abs(TERMS) * 7 - 2])
+    with pytest.raises(tosac.Error, match="push constants"):
+        tosac.run(coded, TERMS)
+    with pytest.raises(tosac.Error, match="no code"):
+        tosac.run(empty, TERMS)
+    with pytest.raises(tosac.Error, match="takes 8 bytes"):
+        tosac.run(tosac.load(coded, push_constants=np.int32(7)), TERMS)
+
+
+def test_shaders_go_by_name_or_position(tmp_path):
+    empty, source = placeholders(tmp_path, "first", "second"), tmp_path / "affine.comp"
+    source.write_text(AFFINE)
+    values = {"first": np.array([2, 9, 1], ">i4")[::2], 1: np.int32([10, 3])}
+    model = tosac.load(empty, shaders={0: source, "second": str(source)}, push_constants=values)
+    assert_identical(tosac.run(model, TERMS), [abs(TERMS) * 20 + 13])
+    for artifact in (None, tosac.convert(empty)):
+        report = tosac.validate(model, artifact, inputs=TERMS)
+        assert report and report.custom_shaders == 2 and "itself" in str(report)
+    for error, words, options in [
+        (tosac.UsageError, "must be named", {"shaders": source}),
+        (tosac.UsageError, "no shader 'third'", {"push_constants": {"third": b"1234"}}),
+        (tosac.UsageError, "np.float32", {"push_constants": {0: [2, 1]}}),
+        (tosac.UsageError, "are int64", {"push_constants": {0: np.array([2, 1])}}),
+        (tosac.UsageError, r"text\.encode", {"shaders": {0: AFFINE}}),
+        (tosac.MalformedError, "absent.comp", {"shaders": {0: "absent.comp"}}),
+    ]:
+        with pytest.raises(error, match=words):
+            tosac.load(empty, **options)
 
 
 def test_the_cache_folder(tmp_path, monkeypatch):

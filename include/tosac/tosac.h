@@ -104,6 +104,16 @@ TOSAC_API tosac_status tosac_model_with_input_shapes(const tosac_model* model,
                                                      const tosac_shape* shapes, size_t shape_count,
                                                      tosac_model** specialised);
 
+/* Copies of `model` in which a custom shader has other code, or the values of its push constants.
+ * `shader` is a name, a position among the shaders such as "0", or null if there is only one. Code
+ * is SPIR-V, or GLSL without a terminating null. No file keeps the values: they are for running. */
+TOSAC_API tosac_status tosac_model_with_shader_code(const tosac_model* model, const char* shader,
+                                                    const void* code, size_t size_bytes,
+                                                    tosac_model** supplied);
+TOSAC_API tosac_status tosac_model_with_push_constants(const tosac_model* model, const char* shader,
+                                                       const void* values, size_t size_bytes,
+                                                       tosac_model** supplied);
+
 /* Conversion */
 
 /* Immutable bytes that the library owns. */
@@ -202,8 +212,9 @@ typedef struct tosac_validation_info {
   tosac_backend backend; /* Never AUTO. */
   const char* device_name;
   size_t output_count;
-  const char* culprit;     /* The first operator to differ. Null if none was found. */
-  const char* explanation; /* What the search for a culprit found. Null if there was none. */
+  const char* culprit;        /* The first operator to differ. Null if none was found. */
+  const char* explanation;    /* What the search for a culprit found. Null if there was none. */
+  size_t custom_shader_count; /* Each is its own reference, so its arithmetic is unchecked. */
 } tosac_validation_info;
 
 typedef struct tosac_comparison {

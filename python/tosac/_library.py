@@ -65,6 +65,7 @@ class ValidationInfo(Sized):
         ("output_count", c_size_t),
         ("culprit", c_char_p),
         ("explanation", c_char_p),
+        ("custom_shader_count", c_size_t),
     ]
 
 
@@ -89,6 +90,8 @@ _PARAMETERS: dict[str, list[Any]] = {
     "model_input": [c_void_p, c_size_t, POINTER(Port)],
     "model_output": [c_void_p, c_size_t, POINTER(Port)],
     "model_with_input_shapes": [c_void_p, POINTER(Shape), c_size_t, _RESULT],
+    "model_with_shader_code": [c_void_p, c_char_p, c_char_p, c_size_t, _RESULT],
+    "model_with_push_constants": [c_void_p, c_char_p, c_char_p, c_size_t, _RESULT],
     "model_convert": [c_void_p, c_int32, _RESULT],
     "model_validate": [c_void_p, POINTER(ValidationOptions), _RESULT],
     "blob_bytes": [c_void_p, _RESULT, POINTER(c_size_t)],

@@ -1,12 +1,10 @@
 """Loading, resizing and converting."""
 
-import contextlib
 import ctypes
 import inspect
 import itertools
 import operator
 import os
-import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,10 +12,11 @@ from typing import Literal, TypeAlias, get_args
 
 from tosac import _library
 from tosac._errors import UsageError
+from tosac._files import Data, FilePath, checked_path, write_whole
 from tosac._library import Handle, call
 from tosac._ports import Port, both_scalar, by_index, read_port, shape_text
+from tosac._shaders import PushConstants, Shaders, with_push_constants, with_shaders
 
-FilePath: TypeAlias = str | os.PathLike[str]
 InputShapes: TypeAlias = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
 # In the order of tosac_format.
 Format: TypeAlias = Literal["vgf", "tosa", "json", "mlir"]
@@ -59,7 +58,7 @@ class Model:
         return f"<tosac.Model ({inputs}) -> ({outputs})>"
 
 
-Source: TypeAlias = Model | FilePath | bytes | bytearray | memoryview
+Source: TypeAlias = Model | FilePath | Data
 
 
 def _warn_of(model: Handle) -> None:
@@ -75,20 +74,14 @@ def _warn_of(model: Handle) -> None:
         warnings.warn(_library.text(warning.value), stacklevel=level)
 
 
-def _path(path: FilePath) -> FilePath:
-    if isinstance(path, str) and "\n" in path and not os.path.exists(path):
-        raise UsageError("a str is a path; give a file's text as bytes, with text.encode()")
-    return path
-
-
 def _read(source: Source) -> Model:
     if isinstance(source, Model):
         return source
-    if isinstance(source, bytes | bytearray | memoryview):
+    if isinstance(source, Data):
         data = bytes(source)
         handle = Handle("model", "model_load_memory", data, len(data))
     else:
-        handle = Handle("model", "model_load_file", _library.c_string(_path(source)))
+        handle = Handle("model", "model_load_file", _library.c_string(checked_path(source)))
     _warn_of(handle)
     return Model(handle)
 
@@ -117,33 +110,28 @@ def _resized(model: Model, input_shapes: InputShapes) -> Model:
     return Model(Handle("model", "model_with_input_shapes", model._handle, table, len(table)))
 
 
-def load(source: Source, *, input_shapes: InputShapes | None = None) -> Model:
+def load(
+    source: Source,
+    *,
+    input_shapes: InputShapes | None = None,
+    shaders: Shaders | None = None,
+    push_constants: PushConstants | None = None,
+) -> Model:
     """Reads a model from a path or from bytes, in any format that the tosac command reads.
 
     `input_shapes`, by position or by name, fixes unknown dimensions or resizes a fully
-    convolutional model. `source` may be a Model, which is left as it was.
+    convolutional model. `shaders` gives custom shaders their GLSL or SPIR-V, as paths or bytes, and
+    `push_constants` their values, as bytes or arrays. Each is one value, for the only shader, or a
+    mapping by name or position. `source` may be a Model, which is left as it was.
     """
     model = _read(source)
-    return model if input_shapes is None else _resized(model, input_shapes)
-
-
-def _write_whole(path: Path, data: bytes) -> None:
-    """A failure leaves an earlier file as it was."""
-    if path.exists() and not path.is_file():
-        path.write_bytes(data)
-        return
-    path = path.resolve()
-    partial = path.with_name(f".tosac-{os.urandom(8).hex()}")
-    try:
-        partial.write_bytes(data)
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+    if input_shapes is not None:
+        model = _resized(model, input_shapes)
+    if shaders is not None:
+        model = Model(with_shaders(model._handle, shaders))
+    if push_constants is not None:
+        model = Model(with_push_constants(model._handle, push_constants))
+    return model
 
 
 def convert(
@@ -165,5 +153,5 @@ def convert(
     if output is not None:
         if isinstance(model, str | os.PathLike) and Path(output).resolve() == Path(model).resolve():
             raise UsageError(f"{os.fspath(output)} is the model, and would be overwritten")
-        _write_whole(Path(output), data)
+        write_whole(Path(output), data)
     return data

@@ -8,8 +8,9 @@ import numpy as np
 
 from tosac import _library
 from tosac._errors import UsageError
+from tosac._files import FilePath
 from tosac._library import Handle, c_string, call
-from tosac._model import FilePath, Model, Source, load
+from tosac._model import Model, Source, load
 from tosac._ports import Array, Inputs, both_scalar, buffers, input_arrays
 
 # In the order of tosac_backend.

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from tosac import _library
 from tosac._errors import UsageError
+from tosac._files import FilePath
 from tosac._library import Handle, call, text
-from tosac._model import FilePath, Source, load
+from tosac._model import Source, load
 from tosac._ports import Inputs, buffers, input_arrays, shape_text
 from tosac._runner import BACKENDS, Backend, runner_options
 
@@ -34,6 +35,7 @@ class Validation:
     outputs: tuple[Comparison, ...]
     culprit: str | None  # The first operator to differ.
     explanation: str | None
+    custom_shaders: int  # Each is its own reference, so its arithmetic is unchecked.
 
     @property
     def bit_exact(self) -> bool:
@@ -48,6 +50,8 @@ class Validation:
             lines.append(f"output {index} {output.name!r}: {output.summary}")
             if output.constant:
                 lines.append("  warning: the reference's elements are equal, so this shows little")
+        if self.custom_shaders:
+            lines.append("note: a custom shader's reference is itself, run alone")
         if self.culprit:
             lines.append(f"first operator to differ: {self.culprit}")
         if self.explanation:
@@ -79,6 +83,7 @@ def _read_validation(validation: Handle) -> Validation:
         outputs=tuple(_read_comparison(validation, i) for i in range(info.output_count)),
         culprit=text(info.culprit) if info.culprit else None,
         explanation=text(info.explanation) if info.explanation else None,
+        custom_shaders=info.custom_shader_count,
     )
 
 

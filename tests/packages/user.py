@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.harness import ROOT, TIMEOUT_S, TOOLCHAIN, arm_reference, assert_identical, random_int8
+from tests.shader_models import Builder, glsl, tensors
 
 UPSCALER = ROOT / "samples/upscaler/models/upscaler_qat.tosa"
 # This checkout's Vulkan stands in for a GPU's. Its driver has its own libstdc++, LLVM and zlib.
@@ -39,6 +40,15 @@ def users_environment():
     return {**env, "PATH": os.pathsep.join(path)}
 
 
+def save_shader_model(folder):
+    """Its GLSL makes the converter load glslang, which the upscaler does not."""
+    folder.mkdir()
+    build = Builder(folder)
+    x = build.input(np.int32([0]))
+    body = "int v; tensorReadARM(a, uint[](x), v); tensorWriteARM(b, uint[](x), v);"
+    build.save(build.shader(glsl(tensors("int", 1, "a", "b"), body), [x], [build.like(x)]))
+
+
 class User:
     def __init__(self, folder):
         self.folder = folder
@@ -48,6 +58,7 @@ class User:
         self.input = random_int8((1, 16, 16, 3))
         np.save(folder / "input.npy", self.input)
         self.expected = arm_reference(UPSCALER, [self.input])
+        save_shader_model(folder / "shader")
 
     def shell(self, *command, status=0, timeout=TIMEOUT_S, **env):
         options = {"cwd": self.folder, "env": {**self.env, **env}, "timeout": timeout}
@@ -100,6 +111,9 @@ class User:
             )
             assert (report["passed"], report["bit_exact"]) == (True, True)
             assert report["backend"] == "compute"
+        shader = ["-i", "shader/model.tosa", "-o", "shader.vgf"]
+        _, compiler = self.isolated(prefix, prefix / "bin" / converter, *shader)
+        assert any(name.startswith("tosac-libglslang.so") for name in compiler)
         return loaded
 
     def check_python(self, prefix, python, **env):
