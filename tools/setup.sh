@@ -136,6 +136,8 @@ set_up_exporter() {
     install_alone older-model-requirements.txt
 }
 
+set_up_vela() { venv_part vela "Vela, Arm's compiler for Ethos-U," vela-requirements.txt; }
+
 set_up_compiler() {
   locate_toolchain
   conda_part env "the compiler, libraries and lavapipe" conda-packages.txt

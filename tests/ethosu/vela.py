@@ -1,0 +1,58 @@
+"""Runs Vela, which lives in an environment of its own."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.harness import ROOT, TIMEOUT_S, missing
+
+TARGETS = ("ethos-u55-128", "ethos-u55-256", "ethos-u65-256", "ethos-u65-512")
+# MLIA's profiles, which are tosac's defaults too: a system configuration and a memory mode.
+_PROFILES = {
+    "u55": ("Ethos_U55_High_End_Embedded", "Shared_Sram"),
+    "u65": ("Ethos_U65_High_End", "Dedicated_Sram_384KB"),
+}
+
+
+class VelaError(Exception):
+    """Vela refused a model or crashed. The text is the end of what it said."""
+
+
+def program(name="vela"):
+    """`program("python")` can import `ethosu`."""
+    path = ROOT / ".toolchain/vela/bin" / name
+    return path if path.exists() else missing("Vela, which ./dev test installs")
+
+
+def run(model, output, target, *flags, system_config=None, memory_mode=None, config="Arm/vela.ini"):
+    """Compiles a .tosa file to the raw .npz `output`, and returns what Vela printed."""
+    default_system, default_mode = _PROFILES[target.split("-")[1]]
+    with tempfile.TemporaryDirectory() as scratch:
+        # Vela goes by the extension.
+        source = shutil.copy(model, Path(scratch) / "model.tosa")
+        command = [
+            program(),
+            f"--accelerator-config={target}",
+            f"--config={config}",
+            f"--system-config={system_config or default_system}",
+            f"--memory-mode={memory_mode or default_mode}",
+            "--output-format=raw",
+            f"--output-dir={scratch}",
+            *map(str, flags),
+            source,
+        ]
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S
+        )
+        result = Path(scratch) / "model_vela.npz"
+        if done.returncode != 0 or not result.exists():
+            raise VelaError(f"exit code {done.returncode}: {(done.stdout + done.stderr)[-1000:]}")
+        shutil.move(result, output)
+    return done.stdout
+
+
+def convert(model, output, target, *flags, **options):
+    """As `run`, but returns `output`."""
+    run(model, output, target, *flags, **options)
+    return output
