@@ -1,0 +1,1 @@
+tosac_library(ethosu_compiler PUBLIC tosac_ethosu tosac_tosa TEST_LIBRARIES tosac_testing)
