@@ -1,0 +1,1 @@
+tosac_library(ethosu_simulator PUBLIC tosac_ethosu)
