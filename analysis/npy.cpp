@@ -1,20 +1,14 @@
 #include "analysis/npy.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <charconv>
-#include <optional>
 
+#include "base/npy_header.h"
 #include "base/sizes.h"
 #include "base/text.h"
 
 namespace tosac {
 namespace {
-
-constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr size_t kHeaderAlignment = 64;
-constexpr size_t kMaxRank = 64;  // NumPy's own limit.
 
 // In the order of DType.
 constexpr std::string_view kDescriptors[] = {"|b1", "|i1", "|i1", "<i2", "<i4", "<i8",
@@ -33,88 +27,6 @@ std::string numpy_name(char kind, int item_bytes) {
     case 'c': return fmt::format("complex{}", bits);
     default: return fmt::format("void{}", bits);
   }
-}
-
-// Reads the few Python literals that a header holds.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  bool take(std::string_view token) {
-    skip_space();
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-
-  std::optional<std::string_view> string() {
-    const bool single = take("'");
-    if (!single && !take("\"")) return std::nullopt;
-    const size_t end = rest_.find(single ? '\'' : '"');
-    if (end == std::string_view::npos) return std::nullopt;
-    const std::string_view text = rest_.substr(0, end);
-    rest_.remove_prefix(end + 1);
-    return text;
-  }
-
-  std::optional<bool> boolean() {
-    if (take("True")) return true;
-    return take("False") ? std::optional(false) : std::nullopt;
-  }
-
-  bool tuple(Shape& shape) {
-    if (!take("(")) return false;
-    shape.clear();
-    while (!take(")")) {
-      int64_t size = 0;
-      const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), size);
-      if (error != std::errc() || size < 0 || shape.size() == kMaxRank) return false;
-      rest_ = {end, rest_.end()};
-      shape.push_back(size);
-      take("L");  // Python 2 wrote this after a long integer.
-      take(",");
-    }
-    return true;
-  }
-
- private:
-  void skip_space() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\n"), rest_.size()));
-  }
-
-  std::string_view rest_;
-};
-
-struct Header {
-  std::optional<std::string_view> descriptor;
-  std::optional<bool> fortran_order;
-  Shape shape;
-};
-
-Result<Header> parse_header(std::string_view text) {
-  Header header;
-  Scanner scanner(text);
-  bool has_shape = false;
-  bool valid = scanner.take("{");
-  while (valid && !scanner.take("}")) {
-    const auto key = scanner.string();
-    if (!scanner.take(":")) {
-      valid = false;
-    } else if (key == "descr") {
-      if (scanner.take("[")) return malformed("the array holds records, not numbers");
-      header.descriptor = scanner.string();
-    } else if (key == "fortran_order") {
-      header.fortran_order = scanner.boolean();
-    } else {
-      valid = has_shape = key == "shape" && scanner.tuple(header.shape);
-    }
-    scanner.take(",");
-  }
-  if (!valid || !header.descriptor || !header.fortran_order || !has_shape) {
-    return malformed("the .npy header is damaged: {}",
-                     excerpt(text.substr(0, text.find_last_not_of(" \n") + 1)));
-  }
-  return header;
 }
 
 Result<> parse_descriptor(std::string_view text, NpyArray& array) {
@@ -152,14 +64,6 @@ SharedBytes to_row_major(const NpyArray& array) {
   return SharedBytes(std::move(bytes));
 }
 
-Failure not_npy(std::string_view text) {
-  if (text.empty()) return malformed("the file is empty");
-  if (text.starts_with("PK\3\4")) {
-    return malformed("this is a zip archive, such as .npz; save each array with numpy.save");
-  }
-  return malformed("this is not a .npy file; save the array with numpy.save");
-}
-
 bool holds(const NpyArray& array, DType dtype) {
   if (array.item_bytes != size_bytes(dtype)) return false;
   if (array.kind == descriptor_of(dtype)[1]) return true;
@@ -192,28 +96,16 @@ std::string format_as(const NpyArray& array) {
 }
 
 Result<NpyArray> read_npy(const SharedBytes& file) {
-  const std::string_view text = text_of(file.view());
-  if (!text.starts_with(kMagic)) return not_npy(text);
-  if (file.size() < 12) return malformed("the file ends inside its .npy header");
-  const int version = file.view()[kMagic.size()];
-  if (version < 1 || version > 3)
-    return unsupported(".npy format {} is not one of 1 to 3", version);
-  const size_t start = version == 1 ? 10 : 12;
-  const size_t length =
-      version == 1 ? load<uint16_t>(file.view(), 8) : load<uint32_t>(file.view(), 8);
-  if (length > file.size() - start) return malformed("the file ends inside its .npy header");
-
-  const Header header = TRY(parse_header(text.substr(start, length)));
-  NpyArray array{.shape = header.shape};
-  TRY(parse_descriptor(*header.descriptor, array));
-  array.data = file.slice(start + length, file.size() - start - length);
+  const NpyParts parts = TRY(split_npy(file));
+  NpyArray array{.shape = parts.shape, .data = parts.data};
+  TRY(parse_descriptor(parts.descriptor, array));
   const int64_t size = saturating_product(element_count(array.shape), array.item_bytes);
   if (std::cmp_not_equal(size, array.data.size())) {
     return malformed("{} takes {} bytes, but the file has {} after its header", array, size,
                      array.data.size());
   }
-  if (header.descriptor->starts_with('>') && array.kind != 'V') array.data = swap_bytes(array);
-  if (*header.fortran_order) array.data = to_row_major(array);
+  if (parts.descriptor.starts_with('>') && array.kind != 'V') array.data = swap_bytes(array);
+  if (parts.fortran_order) array.data = to_row_major(array);
   return array;
 }
 
@@ -242,18 +134,7 @@ Result<Tensor> to_tensor(const NpyArray& array, DType dtype, bool is_unsigned) {
 }
 
 std::vector<uint8_t> write_npy(const Tensor& tensor) {
-  std::string header =
-      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  descriptor_of(tensor.type.dtype), fmt::join(tensor.type.shape, ", "),
-                  tensor.type.rank() == 1 ? "," : "");
-  constexpr size_t kPrefix = kMagic.size() + 4;
-  header.resize(round_up(kPrefix + header.size() + 1, kHeaderAlignment) - kPrefix - 1, ' ');
-  header += '\n';
-
-  std::vector<uint8_t> file(kMagic.begin(), kMagic.end());
-  append<uint16_t>(file, 1);  // Format 1.0
-  append<uint16_t>(file, header.size());
-  file.insert(file.end(), header.begin(), header.end());
+  std::vector<uint8_t> file = npy_header(descriptor_of(tensor.type.dtype), tensor.type.shape);
   file.insert(file.end(), tensor.data.view().begin(), tensor.data.view().end());
   return file;
 }
