@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "base/result.h"
 #include "ethosu/accelerator.h"
 
 namespace tosac::ethosu {
@@ -28,10 +30,26 @@ struct System {
   size_t constants_port = 1;
   size_t arena_port = 0;
   size_t cache_port = 0;
-  std::optional<int64_t>
-      cache_bytes;  // The budget for fast scratch if there is any, else for scratch.
+  // The budget for fast scratch if there is any, else for scratch.
+  std::optional<int64_t> cache_bytes;
+  std::string system_config;  // The names of the two sections that it came from.
+  std::string memory_mode;
 
   [[nodiscard]] bool has_fast_scratch() const { return cache_port != arena_port; }
 };
+
+// MLIA's profile: shared SRAM and flash for a U55; DRAM and 384 KiB of dedicated SRAM for a U65.
+System default_system(const Accelerator& accelerator);
+
+// Vela's options of the same names. What is left empty is as in default_system().
+struct SystemOptions {
+  // Paths, or "Arm/vela.ini" for the built-in systems. A later file's keys replace an earlier's.
+  std::vector<std::string> configs;
+  std::string system_config;
+  std::string memory_mode;  // Built in are Sram_Only, Shared_Sram and Dedicated_Sram.
+  std::optional<int64_t> arena_cache_bytes;
+};
+
+Result<System> load_system(const Accelerator& accelerator, const SystemOptions& options);
 
 }  // namespace tosac::ethosu
