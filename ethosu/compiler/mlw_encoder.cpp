@@ -47,6 +47,17 @@ constexpr std::array<WayBits, kCodes> kIndexBits = [] {
   return table;
 }();
 
+// In an estimate, an index that a way cannot code gets a slice of its own.
+constexpr auto kEstimatedBits = [] {
+  std::array<std::array<float, kPlainWay>, kCodes> table{};
+  for (int index = 0; index < kCodes; ++index) {
+    for (int way = 0; way < kPlainWay; ++way) {
+      table[index][way] = float(std::min<int>(kIndexBits[index][way], 2 * kSliceBits + 9));
+    }
+  }
+  return table;
+}();
+
 int code_of(int weight) { return 2 * std::abs(weight) + (weight < 0 ? 1 : 0); }
 
 struct Statistics {
@@ -61,15 +72,21 @@ struct Statistics {
   }
 };
 
+// With fewer than one zero to so many other weights, runs cost more than they save.
+constexpr int64_t kMaxWeightsPerZero = 16;
+
 Statistics measure(std::span<const int16_t> weights) {
   Statistics statistics{.weights = weights.size()};
+  for (const int16_t weight : weights) {
+    CHECK(weight >= -255 && weight <= 255);
+    ++statistics.counts[code_of(weight)];
+  }
+  statistics.run_quotients[0] = statistics.counts[0];
+  if (statistics.counts[0] * kMaxWeightsPerZero < std::ssize(weights)) return statistics;
   uint32_t run = 0;
   std::array<uint32_t, kRunWays> quotients{};
   for (const int16_t weight : weights) {
-    const int code = code_of(weight);
-    CHECK(code < kCodes);
-    ++statistics.counts[code];
-    const uint32_t zero = code == 0;
+    const uint32_t zero = weight == 0;
     run = (run + 1) * zero;
     for (int way = 0; way < kRunWays; ++way) quotients[way] += zero & (run % (1U << way) == 0);
   }
@@ -111,19 +128,15 @@ Choice try_alphabet(std::span<const Frequency> ranked, size_t palette_size) {
   const unsigned widest = palette.empty() ? highest : std::ranges::max(palette);
   choice.alphabet.code_bits = std::max<int>(2, std::bit_width(widest));
 
-  // An index that a way cannot code gets a slice of its own.
-  constexpr int16_t kOutlierBits = 2 * kSliceBits + 9;
-  std::array<float, kWays> bits{};
+  std::array<float, kPlainWay> bits{};
   int64_t symbols = 0;
   for (size_t rank = 0; rank < ranked.size(); ++rank) {
     const auto [count, code] = ranked[rank];
-    const WayBits& each = kIndexBits[rank < palette_size ? rank : code - lowest + palette.size()];
-    for (int way = 0; way < kWays; ++way) {
-      bits[way] += float(count) * float(std::min(each[way], kOutlierBits));
-    }
+    const auto& each = kEstimatedBits[rank < palette_size ? rank : code - lowest + palette.size()];
+    for (int way = 0; way < kPlainWay; ++way) bits[way] += float(count) * each[way];
     symbols += count;
   }
-  choice.bits = int64_t(*std::min_element(bits.begin(), bits.begin() + kPlainWay));
+  choice.bits = int64_t(std::ranges::min(bits));
   if (choice.may_be_plain) {
     choice.bits = std::min(choice.bits, symbols * choice.alphabet.plain_bits());
   }
@@ -161,7 +174,7 @@ Choices choose_alphabets(const Statistics& statistics) {
   Choices choices{.dense = best_alphabet(ranked)};
   const int64_t zeros = statistics.counts[0];
   const int64_t others = int64_t(statistics.weights) - zeros;
-  if (zeros * 16 < others) return choices;
+  if (zeros * kMaxWeightsPerZero < others) return choices;
 
   // A slice cannot be empty, so where all are zero the first gets an index.
   std::erase_if(ranked, [](Frequency entry) { return entry.code == 0; });
