@@ -1,1 +1,1 @@
-tosac_library(ethosu_simulator PUBLIC tosac_ethosu)
+tosac_library(ethosu_simulator FOLDERS checks PUBLIC tosac_ethosu)

@@ -1,0 +1,172 @@
+#include "ethosu/simulator/checks/limits.h"
+
+#include <algorithm>
+
+#include "base/sizes.h"
+
+namespace tosac::ethosu::checks {
+namespace {
+
+constexpr int kOutputBanks = 2;
+constexpr int kMicroblockWidth = 2;
+constexpr int kMicroblockDepth = 8;
+constexpr Extent kMaxBlock = {32, 64, 128};
+constexpr int64_t kAlignment = 16;
+constexpr int64_t kScaleRecordBytes = 10;
+
+Result<> check_multiple(std::string_view owner, std::string_view what, int64_t value,
+                        int64_t multiple) {
+  if (value % multiple == 0) return {};
+  return malformed("the {}'s {}, {}, is not a multiple of {}", owner, what, value, multiple);
+}
+
+Result<> check_alignment(std::string_view name, const FeatureMap& map) {
+  const int64_t multiple = map.bricks ? kAlignment : map.type.bytes;
+  for (const int64_t base : map.bases) TRY(check_multiple(name, "address", base, multiple));
+  for (const int64_t stride : {map.stride_y, map.stride_x, map.stride_c}) {
+    TRY(check_multiple(name, "stride", stride, multiple));
+  }
+  return {};
+}
+
+Result<> check_alignment(std::string_view name, const Range& range) {
+  TRY(check_multiple(name, "address", range.address, kAlignment));
+  return check_multiple(name, "length", range.bytes, kAlignment);
+}
+
+Result<> check_streams(const Kernel& kernel) {
+  for (int64_t core = 0; core < std::ssize(kernel.streams); ++core) {
+    const auto& [weights, scales] = kernel.streams[core];
+    TRY(check_alignment("weight stream", weights));
+    TRY(check_alignment("scale stream", scales));
+    if (weights.bytes == 0) return malformed("the weight stream is empty");
+    const int64_t channels = ceil_div(kernel.ofm.extent.depth - core, kernel.cores);
+    if (!kernel.global_scale && scales.bytes < channels * kScaleRecordBytes) {
+      return malformed("the scale stream has {} bytes, but {} channels need {}", scales.bytes,
+                       channels, channels * kScaleRecordBytes);
+    }
+  }
+  return {};
+}
+
+Result<> check_window(const Kernel& kernel) {
+  const Window& y = kernel.y;
+  const Window& x = kernel.x;
+  if (std::max(y.stride, x.stride) > 3) {
+    return malformed("the stride is {}x{}, but the limit is 3", y.stride, x.stride);
+  }
+  // The NPU divides a padded average by itself.
+  const bool divides = kernel.kind == KernelKind::AveragePool && kernel.is_padded();
+  const int64_t max_height = divides ? 8 : kernel.has_weights() ? 64 : 256;
+  const int64_t max_width = divides ? 8 : max_height * max_height;
+  if (y.span > max_height || x.span > max_width ||
+      int64_t{y.span} * x.span > max_height * max_height) {
+    return malformed("the window is {}x{}, but the limit is a {} of {} and an area of {}", y.span,
+                     x.span, divides ? "side" : "height", max_height, max_height * max_height);
+  }
+  return {};
+}
+
+Result<> check_block(const Extent& block, const Accelerator& accelerator) {
+  if (block.height > kMaxBlock.height || block.width > kMaxBlock.width ||
+      block.depth > kMaxBlock.depth) {
+    return malformed("the block is {}x{}x{}, but the limit is {}x{}x{}", block.height, block.width,
+                     block.depth, kMaxBlock.height, kMaxBlock.width, kMaxBlock.depth);
+  }
+  TRY(check_multiple("block", "height", block.height, accelerator.microblock_height));
+  TRY(check_multiple("block", "width", block.width, kMicroblockWidth));
+  return check_multiple("block", "depth", block.depth, kMicroblockDepth);
+}
+
+// Every buffer is doubled, so that one half can fill while the other is in use.
+int64_t banks_for(int64_t bytes, int granule) {
+  return round_up(2 * ceil_div(bytes, kBankBytes), granule);
+}
+
+int64_t input_banks(const Kernel& kernel, ElementType type, const Accelerator& accelerator) {
+  const auto side = [&](Window window, int64_t outputs, int microblock) {
+    window.span = std::min(window.span, kernel.subkernel);
+    const int64_t inputs = window.reach(outputs) + (kernel.upscale == Upscale::Nearest ? 1 : 0);
+    return round_up(ceil_div(inputs, kernel.upscale == Upscale::None ? 1 : 2), microblock);
+  };
+  const int64_t pixels = side(kernel.y, kernel.block.height, accelerator.microblock_height) *
+                         side(kernel.x, kernel.block.width, kMicroblockWidth);
+  return banks_for(pixels * round_up(ifm_block_depth(kernel) * type.bytes, 8),
+                   type.bytes == 4 ? accelerator.ifm32_granule : accelerator.ifm_granule);
+}
+
+int64_t accumulator_banks(const Kernel& kernel, const Accelerator& accelerator) {
+  Extent block = kernel.block;
+  // A single row takes only half of a microblock that is two high.
+  if (kernel.ofm.extent.height == 1 && kernel.y.span == 1 && accelerator.microblock_height == 2) {
+    block.height = 1;
+  }
+  return kernel.accumulator == Accumulator::Int40
+             ? banks_for(block.elements() * 5, accelerator.acc40_granule)
+             : banks_for(block.elements() * 4, accelerator.acc32_granule);
+}
+
+Result<> check_layout(const Kernel& kernel, const Accelerator& accelerator) {
+  const int tables = accelerator.banks - kTableBanks;
+  if (kernel.accumulator_start > tables || kernel.ifm_end > kernel.accumulator_start) {
+    return malformed(
+        "the on-chip RAM's parts overlap: inputs end at bank {}, accumulators start at {} and "
+        "tables at {}",
+        kernel.ifm_end, kernel.accumulator_start, tables);
+  }
+  const auto fits = [&](std::string_view what, int64_t banks, int begin, int end) -> Result<> {
+    if (banks <= end - begin) return {};
+    return malformed("a block of {}x{}x{} needs {} banks of on-chip RAM for {}, but has {}",
+                     kernel.block.height, kernel.block.width, kernel.block.depth, banks, what,
+                     end - begin);
+  };
+  int ifm_end = kernel.ifm_end;
+  // Vela sets no banks aside for a single narrow value, even one that is read from memory.
+  if (kernel.reads_ifm2() && (kernel.ifm2->extent.elements() > 1 || kernel.ifm2->type.bytes == 4)) {
+    ifm_end = kernel.ifm2_start;
+    TRY(fits("IFM2", input_banks(kernel, kernel.ifm2->type, accelerator), ifm_end, kernel.ifm_end));
+  }
+  TRY(fits("the IFM", input_banks(kernel, kernel.ifm.type, accelerator), kOutputBanks, ifm_end));
+  if (kernel.is_elementwise()) return {};
+  return fits("accumulators", accumulator_banks(kernel, accelerator), kernel.accumulator_start,
+              tables);
+}
+
+}  // namespace
+
+bool sums_channels(const Kernel& kernel) {
+  return kernel.kind == KernelKind::Conv || kernel.kind == KernelKind::ReduceSum;
+}
+
+int64_t ifm_block_depth(const Kernel& kernel) {
+  if (!sums_channels(kernel)) return kernel.block.depth;
+  const int64_t depth = kernel.ifm.extent.depth;
+  if (kernel.ifm.type.bytes == 2) return round_up(std::min<int64_t>(depth, 16), 4);
+  return round_up(std::min<int64_t>(depth, kernel.part_kernel ? 16 : 32), 8);
+}
+
+Result<> check_limits(const Kernel& kernel, const Accelerator& accelerator) {
+  TRY(check_alignment("IFM", kernel.ifm));
+  if (kernel.reads_ifm2()) TRY(check_alignment("IFM2", *kernel.ifm2));
+  TRY(check_alignment("OFM", kernel.ofm));
+  TRY(check_streams(kernel));
+  TRY(check_window(kernel));
+  TRY(check_block(kernel.block, accelerator));
+  if (kernel.blockdep > 3) return malformed("BLOCKDEP is {}, but the limit is 3", kernel.blockdep);
+  return check_layout(kernel, accelerator);
+}
+
+Result<> check_limits(const Dma& dma, const Accelerator& accelerator) {
+  if (dma.source.region == kOnChipRegion) return malformed("it reads the on-chip RAM");
+  const bool on_chip = dma.destination.region == kOnChipRegion;
+  const int64_t tables = (accelerator.banks - kTableBanks) * kBankBytes;
+  if (on_chip && dma.destination.address < tables) {
+    return malformed("it writes byte {} of the on-chip RAM, where tables start at {}",
+                     dma.destination.address, tables);
+  }
+  const bool u55 = accelerator.family == Family::U55;
+  if (u55) TRY(check_alignment("source", dma.source));
+  return u55 || on_chip ? check_alignment("destination", dma.destination) : Result<>();
+}
+
+}  // namespace tosac::ethosu::checks
