@@ -164,9 +164,11 @@ Result<> check_limits(const Dma& dma, const Accelerator& accelerator) {
     return malformed("it writes byte {} of the on-chip RAM, where tables start at {}",
                      dma.destination.address, tables);
   }
-  const bool u55 = accelerator.family == Family::U55;
-  if (u55) TRY(check_alignment("source", dma.source));
-  return u55 || on_chip ? check_alignment("destination", dma.destination) : Result<>();
+  if (on_chip) TRY(check_alignment("destination", dma.destination));
+  if (accelerator.family != Family::U55) return {};
+  // The length is free: Arm's own examples copy single bytes.
+  TRY(check_multiple("source", "address", dma.source.address, kAlignment));
+  return check_multiple("destination", "address", dma.destination.address, kAlignment);
 }
 
 }  // namespace tosac::ethosu::checks

@@ -1,0 +1,9 @@
+# Programs that the Python tests run.
+function(ethosu_test_program name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  tosac_warnings(${name})
+endfunction()
+
+ethosu_test_program(mutate_stream tosac_ethosu_simulator)

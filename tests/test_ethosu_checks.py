@@ -1,0 +1,22 @@
+"""The static checks accept Vela's streams, and catch changes to them."""
+
+import re
+from collections import Counter
+
+from tests.ethosu.mutations import assert_caught, mutate
+from tests.harness import corpus
+
+PROGRAMS = ("mobilenet_v2_ethosu", "mobilenet_v2_ethosu_11_delegates", "ethos_u_minimal_example")
+BLOCK_STREAM = re.compile(b"vela_bin_stream.*?vela_end_stream.{17}", re.DOTALL)
+
+
+def test_the_corpus_is_accepted_and_its_mutants_are_not(tmp_path):
+    caught, tried = Counter(), Counter()
+    files = [corpus(f"pte/{name}.pte").read_bytes() for name in PROGRAMS]
+    streams = [stream for file in files for stream in BLOCK_STREAM.findall(file)]
+    assert len(streams) == 13
+    for stream in streams:
+        (tmp_path / "stream.bin").write_bytes(stream)
+        mutate(tmp_path / "stream.bin", caught, tried)
+    assert_caught(caught, tried)
+    assert caught["wait_removed"] == tried["wait_removed"] > 700
