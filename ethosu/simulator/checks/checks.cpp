@@ -38,8 +38,15 @@ bool same_addresses(const FeatureMap& a, const FeatureMap& b) {
   return true;
 }
 
+// Vela makes these of transposes that move nothing.
+bool is_idle(const Dma& dma) {
+  return dma.source.region == dma.destination.region &&
+         dma.source.address == dma.destination.address;
+}
+
 // It is safe to overwrite an element that only the output in its place needs.
 bool works_in_place(const Traffic& traffic, const Access& read) {
+  if (const auto* dma = std::get_if<Dma>(&traffic.operation->action)) return is_idle(*dma);
   if (read.map == nullptr) return false;
   const auto& kernel = std::get<Kernel>(traffic.operation->action);
   const bool pointwise = kernel.y.span == 1 && kernel.x.span == 1 && kernel.y.stride == 1 &&
@@ -191,6 +198,7 @@ class Checker {
   Result<> copy(const Dma& dma, const Operation& operation) {
     const auto& [source, destination] = dma;
     if (source.bytes == 0) return malformed("its length is 0");
+    if (is_idle(dma)) return {};
     if (destination.region == kOnChipRegion) std::ranges::fill(loaders_of(destination), &operation);
     const int64_t shift = destination.address - source.address;
     const int64_t end = source.address + source.bytes;

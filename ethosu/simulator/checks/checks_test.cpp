@@ -180,6 +180,9 @@ TEST(Checks, AllowWorkInPlaceOnlyElementForElement) {
     s.kernel(Add).ofm = dense(kInput);
     s.executable.outputs[0].offset_bytes = kInput;
   });
+  expect("sound", [](Sample& s) { s.dma(Reload).source = s.dma(Reload).destination; });
+  expect("the destination overwrites the source",
+         [](Sample& s) { s.dma(Reload).source = {kScratchRegion, kBuffer + 16, 416}; });
   expect("the OFM overwrites the IFM2", [](Sample& s) {
     FeatureMap& transposed = s.kernel(Add).ofm = dense(kInput);
     std::swap(transposed.stride_x, transposed.stride_y);
