@@ -26,6 +26,11 @@ void allow_for_lavapipe(const Adapter& adapter, plan::DeviceCaps& caps) {
 
 }  // namespace
 
+VkPhysicalDeviceSubgroupProperties subgroup_properties(const Adapter& adapter) {
+  return query<VkPhysicalDeviceSubgroupProperties>(
+      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
+}
+
 VkPhysicalDeviceDriverProperties driver_properties(const Adapter& adapter) {
   return query<VkPhysicalDeviceDriverProperties>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES,
@@ -34,8 +39,7 @@ VkPhysicalDeviceDriverProperties driver_properties(const Adapter& adapter) {
 }
 
 Result<plan::DeviceCaps> device_caps(const Adapter& adapter, const Features& enabled) {
-  const auto subgroup = query<VkPhysicalDeviceSubgroupProperties>(
-      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
+  const VkPhysicalDeviceSubgroupProperties subgroup = subgroup_properties(adapter);
   const auto memory = query<VkPhysicalDeviceMaintenance3Properties>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
   const auto floats = query<VkPhysicalDeviceFloatControlsProperties>(

@@ -9,6 +9,8 @@ namespace tosac::runtime {
 // What the planner may assume of a device that has these features enabled.
 Result<plan::DeviceCaps> device_caps(const Adapter& adapter, const Features& enabled);
 
+VkPhysicalDeviceSubgroupProperties subgroup_properties(const Adapter& adapter);
+
 // Blank if the device does not say.
 VkPhysicalDeviceDriverProperties driver_properties(const Adapter& adapter);
 

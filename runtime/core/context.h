@@ -89,6 +89,7 @@ class Context {
 
   // What an image of this format can do, with optimal tiling.
   [[nodiscard]] VkFormatFeatureFlags format_features(VkFormat format) const;
+  [[nodiscard]] VkSubgroupFeatureFlags subgroup_operations() const;
 
   VkDevice device = VK_NULL_HANDLE;
   uint32_t api_version = 0;  // What may be used, without a patch: compare with VK_API_VERSION_1_2.

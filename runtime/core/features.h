@@ -22,6 +22,7 @@ struct Features {
   bool storage_buffer_16bit_access = false;
   bool uniform_and_storage_buffer_8bit_access = false;
   bool uniform_and_storage_buffer_16bit_access = false;
+  bool shader_subgroup_extended_types = false;
   bool scalar_block_layout = false;
   bool vulkan_memory_model = false;
   bool vulkan_memory_model_device_scope = false;

@@ -28,15 +28,6 @@ constexpr Requirement kRequirements[] = {
     {Capability::ImageBuffer},
     {Capability::StorageImageExtendedFormats},
     {Capability::DeviceGroup},
-    // Past the first these are optional, though the usual drivers have them in compute shaders.
-    {Capability::GroupNonUniform},
-    {Capability::GroupNonUniformVote},
-    {Capability::GroupNonUniformArithmetic},
-    {Capability::GroupNonUniformBallot},
-    {Capability::GroupNonUniformShuffle},
-    {Capability::GroupNonUniformShuffleRelative},
-    {Capability::GroupNonUniformClustered},
-    {Capability::GroupNonUniformQuad},
     {Capability::Int8, &Features::shader_int8, "shaderInt8"},
     {Capability::Int16, &Features::shader_int16, "shaderInt16"},
     {Capability::Int64, &Features::shader_int64, "shaderInt64"},
@@ -72,11 +63,35 @@ constexpr Requirement kRequirements[] = {
      "shaderReplicatedComposites"},
 };
 
+struct SubgroupClass {
+  Capability capability;
+  VkSubgroupFeatureFlags flag;
+  std::string_view name;
+};
+
+constexpr SubgroupClass kSubgroupClasses[] = {
+    {Capability::GroupNonUniform, VK_SUBGROUP_FEATURE_BASIC_BIT, "BASIC"},
+    {Capability::GroupNonUniformVote, VK_SUBGROUP_FEATURE_VOTE_BIT, "VOTE"},
+    {Capability::GroupNonUniformArithmetic, VK_SUBGROUP_FEATURE_ARITHMETIC_BIT, "ARITHMETIC"},
+    {Capability::GroupNonUniformBallot, VK_SUBGROUP_FEATURE_BALLOT_BIT, "BALLOT"},
+    {Capability::GroupNonUniformShuffle, VK_SUBGROUP_FEATURE_SHUFFLE_BIT, "SHUFFLE"},
+    {Capability::GroupNonUniformShuffleRelative, VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT,
+     "SHUFFLE_RELATIVE"},
+    {Capability::GroupNonUniformClustered, VK_SUBGROUP_FEATURE_CLUSTERED_BIT, "CLUSTERED"},
+    {Capability::GroupNonUniformQuad, VK_SUBGROUP_FEATURE_QUAD_BIT, "QUAD"},
+};
+
 Failure lacks(std::string_view feature) {
   return unsupported("the shader needs {}, which the device lacks or has not enabled", feature);
 }
 
-Result<> check_capability(const Features& features, Capability capability) {
+Result<> check_capability(const Features& features, VkSubgroupFeatureFlags subgroup_operations,
+                          Capability capability) {
+  for (const SubgroupClass& each : kSubgroupClasses) {
+    if (each.capability != capability) continue;
+    if ((subgroup_operations & each.flag) != 0) return {};
+    return lacks(fmt::format("VK_SUBGROUP_FEATURE_{}_BIT", each.name));
+  }
   const auto* row = std::ranges::find(kRequirements, capability, &Requirement::capability);
   if (row == std::end(kRequirements)) {
     return unsupported("the shader needs the SPIR-V capability {}, which tosac does not enable",
@@ -84,6 +99,22 @@ Result<> check_capability(const Features& features, Capability capability) {
   }
   if (row->feature != nullptr && !(features.*row->feature)) return lacks(row->name);
   return {};
+}
+
+// No capability declares a subgroup operation on fp16, or on integers of other than 32 bits.
+bool uses_extended_subgroup_types(const shader::Module& module) {
+  using spv::Op;
+  const shader::Definitions find(module);
+  return std::ranges::any_of(module.instructions, [&](const shader::Instruction& each) {
+    if (each.op < Op::OpGroupNonUniformElect || each.op > Op::OpGroupNonUniformQuadSwap) {
+      return false;
+    }
+    const bool compares = each.op == Op::OpGroupNonUniformAllEqual;
+    const shader::Instruction& whole = compares ? find.type_of(each.operands[1]) : find[each.type];
+    const shader::Instruction& type =
+        whole.op == Op::OpTypeVector ? find[whole.operands[0]] : whole;
+    return type.op == Op::OpTypeInt ? !type.has(0, 32) : type.has(0, 16);
+  });
 }
 
 uint32_t newest_spirv(uint32_t api_version) {
@@ -129,15 +160,24 @@ Result<> check_slot(const Context& context, const ShaderSlot& slot) {
 
 }  // namespace
 
+Result<> check_capabilities(const Features& features, VkSubgroupFeatureFlags subgroup_operations,
+                            const shader::Module& module) {
+  for (const shader::Instruction& each : module.instructions) {
+    if (each.op != spv::Op::OpCapability) continue;
+    TRY(check_capability(features, subgroup_operations, Capability(each.operands[0])));
+  }
+  if (!features.shader_subgroup_extended_types && uses_extended_subgroup_types(module)) {
+    return lacks("shaderSubgroupExtendedTypes");
+  }
+  return {};
+}
+
 Result<> check_module(const Context& context, const shader::Module& module) {
   if (const uint32_t newest = newest_spirv(context.api_version); module.version > newest) {
     return unsupported("the shader is SPIR-V 1.{}, but the device runs at most 1.{}",
                        module.version >> 8 & 0xFF, newest >> 8 & 0xFF);
   }
-  for (const shader::Instruction& each : module.instructions) {
-    if (each.op != spv::Op::OpCapability) continue;
-    TRY(check_capability(context.features, Capability(each.operands[0])));
-  }
+  TRY(check_capabilities(context.features, context.subgroup_operations(), module));
   if (!context.features.scalar_block_layout && !shader::validate(assemble(module), false)) {
     return lacks("scalarBlockLayout");
   }

@@ -7,7 +7,9 @@
 // What a custom shader asks of a device. Drivers do not check, and may crash on what they lack.
 namespace tosac::runtime {
 
-// The SPIR-V version, the capabilities and the layout of blocks.
+Result<> check_capabilities(const Features& features, VkSubgroupFeatureFlags subgroup_operations,
+                            const shader::Module& module);
+// Those, the SPIR-V version and the layout of blocks.
 Result<> check_module(const Context& context, const shader::Module& module);
 // The workgroups, their shared memory and the push constants.
 Result<> check_dispatch(const Context& context, const shader::Compiled& compiled);
