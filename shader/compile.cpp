@@ -31,7 +31,7 @@ Result<Words> words_of(Description& description) {
       if (code.starts_with("\xef\xbb\xbf")) code.remove_prefix(3);
       if (code.contains('\0')) return malformed("the GLSL holds a zero byte");
       description.entry_point = "main";
-      return compile_glsl(std::string(code));
+      return compile_foreign_glsl(std::string(code));
     case Language::Spirv: break;
   }
   if (code.size() % sizeof(uint32_t) != 0) {

@@ -13,6 +13,7 @@ namespace tosac::shader {
 namespace {
 
 constexpr size_t kMaxMessages = 10;
+constexpr int kMaxOperators = 2048;
 
 Failure rejected(std::string_view log) {
   Failure failure = malformed("the GLSL does not compile");
@@ -23,9 +24,19 @@ Failure rejected(std::string_view log) {
   return failure;
 }
 
-}  // namespace
+// glslang recurses once for each operator of a chain such as a + b + c.
+Result<> check_expressions(std::string_view preprocessed) {
+  int operators = 0;
+  for (const char c : preprocessed) {
+    if (c == ';' || c == ',') operators = 0;
+    if (std::string_view("+-*/%&|^<>=?.[").contains(c) && ++operators > kMaxOperators) {
+      return unsupported("an expression in the GLSL has more than {} operators", kMaxOperators);
+    }
+  }
+  return {};
+}
 
-Result<std::vector<uint32_t>> compile_glsl(const std::string& source) {
+Result<std::vector<uint32_t>> compile(const std::string& source, bool is_foreign) {
   const Glslang glslang = TRY(glslang_library());
   constexpr int kRules = GLSLANG_MSG_SPV_RULES_BIT | GLSLANG_MSG_VULKAN_RULES_BIT;
   const glslang_input_t input = {.language = GLSLANG_SOURCE_GLSL,
@@ -41,7 +52,13 @@ Result<std::vector<uint32_t>> compile_glsl(const std::string& source) {
                                  .resource = glslang_default_resource()};
   const std::unique_ptr<glslang_shader_t, decltype(glslang.shader_delete)> shader(
       glslang.shader_create(&input), glslang.shader_delete);
-  // The parser preprocesses too, so a pass of its own would only add time.
+  if (is_foreign) {
+    if (glslang.shader_preprocess(shader.get(), &input) == 0) {
+      return rejected(glslang.shader_get_info_log(shader.get()));
+    }
+    TRY(check_expressions(glslang.shader_get_preprocessed_code(shader.get())));
+  }
+  // The parser preprocesses too, so it needs no pass before it.
   glslang.shader_set_preprocessed_code(shader.get(), input.code);
   if (glslang.shader_parse(shader.get(), &input) == 0) {
     return rejected(glslang.shader_get_info_log(shader.get()));
@@ -59,8 +76,19 @@ Result<std::vector<uint32_t>> compile_glsl(const std::string& source) {
   return spirv;
 }
 
+}  // namespace
+
+Result<std::vector<uint32_t>> compile_glsl(const std::string& source) {
+  return compile(source, false);
+}
+
+Result<std::vector<uint32_t>> compile_foreign_glsl(const std::string& source) {
+  return compile(source, true);
+}
+
 std::string glslang_version() {
-  return fmt::format("{}.{}.{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR, GLSLANG_VERSION_PATCH);
+  return fmt::format("{}.{}.{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR,
+                     GLSLANG_VERSION_PATCH);
 }
 
 }  // namespace tosac::shader

@@ -13,6 +13,9 @@ namespace tosac::shader {
 // call it at once.
 Result<std::vector<uint32_t>> compile_glsl(const std::string& source);
 
+// The same for a user's source, which may hold an expression too deep for the compiler's stack.
+Result<std::vector<uint32_t>> compile_foreign_glsl(const std::string& source);
+
 // Such as "16.6.0".
 std::string glslang_version();
 

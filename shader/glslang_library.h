@@ -8,6 +8,8 @@
   X(initialize_process)                  \
   X(shader_create)                       \
   X(shader_delete)                       \
+  X(shader_preprocess)                   \
+  X(shader_get_preprocessed_code)        \
   X(shader_set_preprocessed_code)        \
   X(shader_parse)                        \
   X(shader_get_info_log)                 \
