@@ -60,7 +60,7 @@ class Packager {
       shaders_.emplace(id, TRY(within(node.describe(), package_shader(node))));
     }
     partition_ = shader::partition(graph_, [&](NodeId id, size_t input) {
-      return needs_own_tensor({graph_, graph_.node(id)}, shaders_.at(id).description, input);
+      return copy_for({graph_, graph_.node(id)}, shaders_.at(id).description, input);
     });
     if (partition_.segments.empty())
       return unsupported("the graph has no outputs, and a VGF needs one");
@@ -156,7 +156,10 @@ class Packager {
     std::map<uint32_t, std::vector<vgf::Slot>> sets;
     const auto bind = [&](size_t tensor, const shader::Binding& binding) {
       const vgf::Slot slot = use(tensor, &binding);
-      sets[binding.location.set].push_back({binding.location.binding, slot.resource});
+      std::vector<vgf::Slot>& set = sets[binding.location.set];
+      if (!std::ranges::contains(set, binding.location.binding, &vgf::Slot::binding)) {
+        set.push_back({binding.location.binding, slot.resource});
+      }
       return slot;
     };
     for (size_t i = 0; const size_t tensor : part.inputs)

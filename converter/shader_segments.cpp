@@ -13,16 +13,20 @@ bool uses_other_sets(const shader::Description& description) {
          std::ranges::any_of(description.outputs, elsewhere);
 }
 
+// ExecuTorch's runtime gives a compute segment no constants, nor the same memory as both an image
+// and something else.
+bool needs_own_tensor(const NodeView& node, const shader::Description& description, size_t input) {
+  const auto is_image = [&](size_t i) {
+    return shader::is_image(description.inputs[i].descriptor);
+  };
+  const size_t first = std::ranges::find(node.inputs(), node.input(input)) - node.inputs().begin();
+  return node.graph().is_constant(node.input(input)) || is_image(first) != is_image(input);
+}
+
 }  // namespace
 
 Result<PackagedShader> package_shader(const NodeView& node) {
   shader::Description description = TRY(shader::describe(node));
-  for (const shader::Binding& input : description.inputs) {
-    if (shader::bound_at(node, description, input.location)->is_output) {
-      return unsupported("{} is both an input and an output, and tosac does not write such a VGF",
-                         input.location);
-    }
-  }
   vgf::Module module = {.type = vgf::ModuleType::Compute};
   if (description.language == shader::Language::Hlsl) {
     module.language = vgf::Language::Hlsl;
@@ -37,13 +41,12 @@ Result<PackagedShader> package_shader(const NodeView& node) {
   return PackagedShader{std::move(module), std::move(description)};
 }
 
-// It gives a compute segment no constants, nor the same memory as both an image and something else.
-bool needs_own_tensor(const NodeView& node, const shader::Description& description, size_t input) {
-  const auto is_image = [&](size_t i) {
-    return shader::is_image(description.inputs[i].descriptor);
-  };
-  const size_t first = std::ranges::find(node.inputs(), node.input(input)) - node.inputs().begin();
-  return node.graph().is_constant(node.input(input)) || is_image(first) != is_image(input);
+std::optional<shader::Copy> copy_for(const NodeView& node, const shader::Description& description,
+                                     size_t input) {
+  const auto bound = shader::bound_at(node, description, description.inputs[input].location);
+  if (bound && bound->is_output) return shader::Copy{bound->position};
+  if (needs_own_tensor(node, description, input)) return shader::Copy();
+  return std::nullopt;
 }
 
 }  // namespace tosac

@@ -2,6 +2,7 @@
 
 #include "base/result.h"
 #include "shader/description.h"
+#include "shader/partition.h"
 #include "tosa/graph.h"
 #include "vgf/container.h"
 
@@ -17,7 +18,9 @@ struct PackagedShader {
 // binding moves to descriptor set 0. HLSL and placeholders stay as they are.
 Result<PackagedShader> package_shader(const NodeView& node);
 
-// Whether that runtime needs this input of the shader in a tensor of its own.
-bool needs_own_tensor(const NodeView& node, const shader::Description& description, size_t input);
+// A VGF binds one resource to each binding, so a shader that works in place is given a copy. So is
+// one whose input that runtime needs in a tensor of its own.
+std::optional<shader::Copy> copy_for(const NodeView& node, const shader::Description& description,
+                                     size_t input);
 
 }  // namespace tosac

@@ -13,6 +13,7 @@ namespace {
 struct Stage {
   std::vector<NodeId> nodes;
   std::vector<size_t> outputs;
+  std::vector<ValueId> results;  // Per output.
   std::vector<Segment> shaders;
 };
 
@@ -35,8 +36,7 @@ class Partitioner {
     for (size_t tensor = first_output; const Port& output : graph_.outputs) {
       const auto home = homes_.find(output.value);
       const bool is_home = home != homes_.end() && home->second == tensor;
-      if (!is_home || !comes_from_shader(output.value))
-        stage(ready_[output.value.index]).outputs.push_back(tensor);
+      if (!is_home || !comes_from_shader(output.value)) fill(tensor, output.value);
       ++tensor;
     }
     return finish(first_output);
@@ -58,17 +58,24 @@ class Partitioner {
     return tensors_.size() - 1;
   }
 
-  // A new tensor, which the first graph segment that can fills with `value`.
-  size_t add_written(ValueId value) {
-    const size_t tensor = add_tensor(value);
-    stage(ready_[value.index]).outputs.push_back(tensor);
+  // The first graph segment that can writes `value` to `tensor`, which is returned.
+  size_t fill(size_t tensor, ValueId value) {
+    Stage& writer = stage(ready_[value.index]);
+    writer.outputs.push_back(tensor);
+    writer.results.push_back(value);
     return tensor;
   }
 
   // The tensor that later segments read `value` from.
   size_t home_of(ValueId value) {
     if (const auto found = homes_.find(value); found != homes_.end()) return found->second;
-    return homes_[value] = add_written(value);
+    return homes_[value] = fill(add_tensor(value), value);
+  }
+
+  // Likewise for a value that a shader writes.
+  size_t home_of_result(ValueId value) {
+    if (!homes_.contains(value)) homes_[value] = add_tensor(value);
+    return homes_[value];
   }
 
   void place(NodeId id) {
@@ -87,26 +94,29 @@ class Partitioner {
   void place_shader(NodeId id, const NodeView& node) {
     Segment segment = {.shader = id};
     for (size_t i = 0; const ValueId input : node.inputs()) {
-      const bool copied = needs_copy_ && needs_copy_(id, i);
+      const std::optional<Copy> copy = needs_copy_ ? needs_copy_(id, i) : std::nullopt;
       ++i;
-      if (graph_.is_constant(input) && !copied) continue;
-      segment.inputs.push_back(copied ? add_written(input) : home_of(input));
-      if (copied || !comes_from_shader(input))
+      if (graph_.is_constant(input) && !copy) continue;
+      if (!copy) {
+        segment.inputs.push_back(home_of(input));
+      } else if (copy->into_result) {
+        segment.inputs.push_back(fill(home_of_result(node.result(*copy->into_result)), input));
+      } else {
+        segment.inputs.push_back(fill(add_tensor(input), input));
+      }
+      if (copy || !comes_from_shader(input)) {
         last_stage_ = std::max(last_stage_, ready_[input.index]);
+      }
     }
     for (const ValueId result : node.node().results) {
-      if (!homes_.contains(result)) homes_[result] = add_tensor(result);
-      segment.outputs.push_back(homes_[result]);
+      segment.outputs.push_back(home_of_result(result));
       ready_[result.index] = last_stage_ + 1;
     }
     stage(last_stage_).shaders.push_back(std::move(segment));
   }
 
   [[nodiscard]] Segment extract(const Stage& stage) const {
-    std::vector<ValueId> results;
-    results.reserve(stage.outputs.size());
-    for (const size_t tensor : stage.outputs) results.push_back(tensors_[tensor]);
-    Subgraph part = subgraph(graph_, stage.nodes, results);
+    Subgraph part = subgraph(graph_, stage.nodes, stage.results);
     Segment segment = {.graph = std::move(part.graph), .outputs = stage.outputs};
     for (const ValueId source : part.sources) segment.inputs.push_back(homes_.at(source));
     return segment;
@@ -168,6 +178,15 @@ std::vector<NodeId> find_shaders(const Graph& graph) {
   std::vector<NodeId> shaders;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     if (is_shader({graph, graph.nodes[i]})) shaders.emplace_back(i);
+  }
+  return shaders;
+}
+
+std::vector<NodeView> all_shaders(const Graph& graph) {
+  std::vector<NodeView> shaders;
+  for (const Node& node : graph.nodes) {
+    if (is_shader({graph, node})) shaders.emplace_back(graph, node);
+    for (const Graph& region : node.regions) shaders.append_range(all_shaders(region));
   }
   return shaders;
 }

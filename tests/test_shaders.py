@@ -1,6 +1,7 @@
 """Custom shaders give the right results on both back ends, and in Arm's tools."""
 
 import base64
+import functools
 import struct
 
 import numpy as np
@@ -305,12 +306,34 @@ def test_what_a_shader_leaves_unwritten_is_zero_on_every_run(build, tmp_path):
     assert_identical([np.load(tmp_path / "output_0.npy")], [expected])
 
 
-def test_a_shader_that_works_in_place_leaves_its_input_for_others(build):
+@pytest.mark.parametrize("is_image", [False, True])
+def test_shaders_that_work_in_place_leave_their_inputs_for_others(build, is_image):
+    values = random("int32", (1, 3, 5, 1))
+    view, code = buffer, glsl(buffers("int", "a"), "a[y * 5 + x] += 5;")
+    if is_image:
+        view = functools.partial(image, vk_format="R32_SINT")
+        code = glsl(
+            "layout(binding = 0, r32i) uniform iimage2D a;",
+            "imageStore(a, ivec2(x, y), imageLoad(a, ivec2(x, y)) + 5);",
+        )
+    x = build.input(values)
+    once = build.shader(code, [view(x)], [view(build.like(x), binding=0)], GROUPS)
+    twice = build.shader(code, [view(once)], [view(build.like(x), binding=0)], GROUPS)
+    model = build.save(build.op("ADD", once, x), twice)
+    assert_everywhere(model, [values], [values * 2 + 5, values + 10])
+
+
+def test_subgroup_operations_on_bytes(build):
+    code = glsl(
+        """#extension GL_KHR_shader_subgroup_arithmetic : enable
+        #extension GL_EXT_shader_subgroup_extended_types_int8 : enable
+        """
+        + buffers("int", "a", "result"),
+        "result[x] = subgroupMax(int8_t(a[x]));",
+    )
     x = build.input(X)
-    code = glsl(buffers("int", "a"), "a[x] += 5;")
-    result = build.shader(code, [buffer(x)], [buffer(build.like(x), binding=0)], (15, 1))
-    model = build.save(build.op("ADD", result, x))
-    assert_identical(run(model, [X], "compute"), [X * 2 + 5])
+    model = build.save(build.shader(code, [buffer(x)], [buffer(build.like(x))], (15, 1)))
+    assert_identical(run(model, [X], "compute"), [X])
 
 
 def test_scalars_pass_through_a_shader(build):
