@@ -28,6 +28,10 @@ struct Enumeration {
   std::string_view prefix;
   std::span<const Name> names;
 
+  [[nodiscard]] bool has(uint32_t value) const {
+    return std::ranges::contains(names, value, &Name::value);
+  }
+
   // One with no name is left for the reader to refuse.
   [[nodiscard]] std::string spell(uint32_t value) const {
     const auto found = std::ranges::find(names, value, &Name::value);
@@ -300,6 +304,21 @@ std::string format_as(Descriptor descriptor) {
 
 std::string format_as(const Location& location) {
   return fmt::format("binding {} of set {}", location.binding, location.set);
+}
+
+Result<> check_enumerations(const Binding& binding) {
+  if (!kDescriptors.has(std::to_underlying(binding.descriptor))) {
+    return unsupported("VkDescriptorType {} is not supported", binding.descriptor);
+  }
+  if (find_format(binding.format) == nullptr) {
+    return unsupported("VkFormat {} is not supported", binding.format);
+  }
+  for (const SamplerField& field : kSamplerFields) {
+    const uint32_t value = binding.sampler.value_or(Sampler()).*field.member;
+    if (field.values.has(value)) continue;
+    return unsupported("its sampler's {} is {}, which is not supported", field.key, value);
+  }
+  return {};
 }
 
 Result<Description> describe(const NodeView& node) {

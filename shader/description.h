@@ -74,6 +74,9 @@ struct Description {
   bool operator==(const Description&) const = default;
 };
 
+// For a binding that was read as numbers: whether tosac knows each of them.
+Result<> check_enumerations(const Binding& binding);
+
 // Reads a node for which is_shader() holds, and checks each binding against its tensor.
 Result<Description> describe(const NodeView& node);
 

@@ -1,2 +1,2 @@
 tosac_library(package PUBLIC tosac_tosa tosac_vgf PRIVATE tosac_spirv tosac_shader
-              TEST_LIBRARIES tosac_converter tosac_testing)
+              TEST_LIBRARIES tosac_converter tosac_shader tosac_testing)

@@ -15,9 +15,11 @@ struct ComputeSegment {
   std::vector<uint32_t> outputs;
 };
 
-// `is_filled` says whether a resource's memory holds a value before the segment runs.
+// What a resource's memory holds before the segment runs.
+enum class Held { Nothing, OtherType, ItsOwnType };
+
 Result<ComputeSegment> read_compute_segment(const vgf::Container& container,
                                             const vgf::Segment& segment,
-                                            const std::function<bool(uint32_t)>& is_filled);
+                                            const std::function<Held(uint32_t)>& held_by);
 
 }  // namespace tosac

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <tuple>
 
 #include "base/sizes.h"
 #include "base/text.h"
 #include "runtime/package/compute_segment.h"
 #include "shader/formats.h"
+#include "shader/partition.h"
 #include "spirv/decoder.h"
 #include "tosa/custom.h"
 #include "tosa/verifier.h"
@@ -83,15 +86,63 @@ std::string port_name(const std::vector<std::string>& names, const std::vector<v
   return fmt::format("{}_{}", stem, position);
 }
 
+bool is_buffer(const vgf::Resource& resource) {
+  return shader::is_buffer(shader::Descriptor(resource.descriptor_type));
+}
+
+bool same_size(const TensorType& a, const TensorType& b) {
+  return is_static(a.shape) && is_static(b.shape) && a.size_bytes() == b.size_bytes();
+}
+
+// A shader's buffer is only bytes, so what it writes there can take the type that an alias needs.
+class AliasTypes {
+ public:
+  explicit AliasTypes(const vgf::Container& container) {
+    for (const vgf::Resource& resource : container.resources) {
+      if (!resource.alias_group || is_untyped(resource)) continue;
+      const Result<TensorType> type = type_of(resource);
+      if (!type || !is_static(type->shape)) continue;
+      needed_.emplace(*resource.alias_group, type->size_bytes(), type->dtype);
+      first_.try_emplace({*resource.alias_group, type->size_bytes()}, *type);
+    }
+  }
+
+  [[nodiscard]] Result<TensorType> type_to_write(const vgf::Resource& resource) const {
+    TensorType own = TRY(type_of(resource));
+    if (!resource.alias_group || !is_untyped(resource) || !is_static(own.shape) ||
+        needed_.contains({*resource.alias_group, own.size_bytes(), own.dtype})) {
+      return own;
+    }
+    const auto other = first_.find({*resource.alias_group, own.size_bytes()});
+    return other == first_.end() ? own : other->second;
+  }
+
+ private:
+  static bool is_untyped(const vgf::Resource& resource) {
+    return is_buffer(resource) && resource.category != vgf::Category::Output;
+  }
+
+  // By alias group and size in bytes.
+  std::set<std::tuple<uint32_t, int64_t, DType>> needed_;
+  std::map<std::pair<uint32_t, int64_t>, TensorType> first_;
+};
+
 // Follows values from resource to resource, through the segments.
 class Stitcher {
  public:
-  Stitcher(Package& package, size_t file_size)
+  Stitcher(Package& package, size_t file_size, const Graph& source)
       : container_(package.container),
         graph_(package.graph),
         sites_(package.sites),
         results_(package.results),
-        budget_bytes_(kSmallestBudget + kBudgetPerFileByte * file_size) {}
+        budget_bytes_(kSmallestBudget + kBudgetPerFileByte * file_size),
+        alias_types_(container_),
+        source_(source),
+        namesakes_(shader::find_shaders(source)) {
+    const size_t count =
+        std::ranges::count(container_.segments, vgf::ModuleType::Compute, &vgf::Segment::type);
+    if (count != namesakes_.size()) namesakes_.clear();
+  }
 
   Result<> stitch() && {
     for (size_t i = 0; i < container_.inputs.size(); ++i) {
@@ -151,7 +202,46 @@ class Stitcher {
                                           (given.rank() == 0 && declared.shape == Shape{1}))) {
       return {};
     }
+    if (container_.resources[resource].alias_group) {
+      return unsupported("resource {} is {}, and cannot view the {} that its alias group holds",
+                         resource, declared, given);
+    }
     return malformed("resource {} is {}, but holds {}", resource, declared, given);
+  }
+
+  // Whether a shader can take what the resource's memory holds as the whole of that resource.
+  Held held_by(uint32_t resource) {
+    const ValueId value = contents(resource);
+    if (!value.valid()) return Held::Nothing;
+    const vgf::Resource& view = container_.resources[resource];
+    const Result<TensorType> type = type_of(view);
+    const bool fits = type && same_size(*type, graph_.type(value)) &&
+                      (is_buffer(view) || type->dtype == graph_.type(value).dtype);
+    return fits ? Held::ItsOwnType : Held::OtherType;
+  }
+
+  Result<ValueId> read_for_shader(uint32_t resource) {
+    const ValueId value = read(resource);
+    if (!value.valid()) {
+      return malformed("it reads resource {}, which nothing has written", resource);
+    }
+    if (!is_buffer(container_.resources[resource]) || held_by(resource) != Held::ItsOwnType) {
+      TRY(check_holds(resource, value));
+    }
+    return value;
+  }
+
+  struct ShaderNames {
+    std::string operator_name;
+    std::string result;
+    std::string origin;
+  };
+
+  ShaderNames names_of_next_shader(const vgf::Segment& segment) {
+    if (namesakes_.empty()) return {container_.modules[segment.module].name, segment.name};
+    const Node& node = source_.node(namesakes_[shader_count_++]);
+    return {std::string(NodeView(source_, node).text(Arg::OperatorName)),
+            node.results.empty() ? "" : source_.value(node.results[0]).name, node.origin};
   }
 
   Result<> add_input(const vgf::Slot& slot, const std::string& name) {
@@ -180,8 +270,8 @@ class Stitcher {
   Result<> add_shader(const vgf::Segment& segment, SegmentSite& site) {
     const vgf::Module& module = container_.modules[segment.module];
     if (module.type != segment.type) return malformed("it computes, but its module is a graph");
-    const auto is_filled = [&](uint32_t resource) { return contents(resource).valid(); };
-    const ComputeSegment parts = TRY(read_compute_segment(container_, segment, is_filled));
+    const ComputeSegment parts =
+        TRY(read_compute_segment(container_, segment, std::bind_front(&Stitcher::held_by, this)));
     // Segments may share a module, and each gets a copy of its code.
     budget_bytes_ -= 2 * std::ssize(parts.description.code);
     if (budget_bytes_ < 0)
@@ -189,22 +279,25 @@ class Stitcher {
 
     std::vector<ValueId> inputs;
     for (const uint32_t resource : parts.inputs) {
-      inputs.push_back(read(resource));
-      if (!inputs.back().valid())
-        return malformed("it reads resource {}, which nothing has written", resource);
-      TRY(check_holds(resource, inputs.back()));
+      inputs.push_back(TRY(read_for_shader(resource)));
       site.uses.push_back({resource, unviewed(inputs.back())});
     }
-    Node node = {.op = Op::Custom};
+    const ShaderNames names = names_of_next_shader(segment);
+    Node node = {.op = Op::Custom, .origin = names.origin};
     for (const uint32_t resource : parts.outputs) {
-      contents(resource) =
-          graph_.add_value(TRY(type_of(container_.resources[resource])), segment.name);
+      const vgf::Resource& view = container_.resources[resource];
+      const size_t twin = std::ranges::find(parts.inputs, resource) - parts.inputs.begin();
+      // In place, what it writes has the type of what it reads.
+      const TensorType type = twin < inputs.size() && is_static(graph_.type(inputs[twin]).shape)
+                                  ? graph_.type(inputs[twin])
+                                  : TRY(alias_types_.type_to_write(view));
+      contents(resource) = graph_.add_value(type, names.result);
       node.results.push_back(contents(resource));
       site.uses.push_back({.resource = resource, .written = contents(resource)});
     }
     const std::string attributes = shader::to_attributes(parts.description);
     for (const std::string_view text :
-         {std::string_view(module.name), kShaderDomain, {attributes}}) {
+         {std::string_view(names.operator_name), kShaderDomain, {attributes}}) {
       node.operands.push_back(graph_.add_constant(string_attribute(text)));
     }
     node.operands.append_range(inputs);
@@ -249,6 +342,10 @@ class Stitcher {
   std::vector<SegmentSite>& sites_;
   std::vector<ValueId>& results_;
   int64_t budget_bytes_;
+  AliasTypes alias_types_;
+  const Graph& source_;
+  std::vector<NodeId> namesakes_;  // In `source_`, per shader. Empty if they do not correspond.
+  size_t shader_count_ = 0;
   std::vector<ValueId> constants_;
   std::map<std::pair<bool, uint32_t>, ValueId> contents_;
   std::map<ValueId, ValueId> unviewed_;
@@ -256,10 +353,10 @@ class Stitcher {
 
 }  // namespace
 
-Result<Package> read_package(const SharedBytes& file) {
+Result<Package> read_package(const SharedBytes& file, const Graph& source) {
   Package package;
   package.container = TRY(vgf::read(file));
-  TRY(Stitcher(package, file.size()).stitch());
+  TRY(Stitcher(package, file.size(), source).stitch());
   TRY(verify(package.graph));
   return package;
 }

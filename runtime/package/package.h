@@ -35,6 +35,7 @@ struct Package {
   std::vector<ValueId> results;    // Per output, and likewise from before any alias.
 };
 
-Result<Package> read_package(const SharedBytes& file);
+// Shaders take their names from those of `source`, if it has as many.
+Result<Package> read_package(const SharedBytes& file, const Graph& source = {});
 
 }  // namespace tosac

@@ -2,7 +2,13 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
+#include "converter/convert.h"
 #include "converter/packaging.h"
+#include "shader/description.h"
+#include "shader/formats.h"
+#include "tosa/custom.h"
 #include "tosa/printer.h"
 #include "tosa/testing/parser.h"
 #include "tosa/testing/samples.h"
@@ -111,6 +117,121 @@ TEST(Package, DamageGivesAnErrorOrAValidGraph) {
     words.pop_back();
     EXPECT_FALSE(package_of(container));
   }
+}
+
+// A graph, a shader on buffers, a placeholder on images, and a graph.
+vgf::Container container_with_shaders() {
+  using enum shader::Descriptor;
+  const uint32_t format = shader::element_format(DType::Int32).value;
+  const shader::Description shaders[] = {
+      {.entry_point = "main",
+       .language = shader::Language::Glsl,
+       .code = R"(#version 460
+           layout(binding = 0) buffer A { int a[]; };
+           layout(binding = 1) buffer R { int r[]; };
+           void main() { r[0] = a[0]; })",
+       .inputs = {{{0, 0}, StorageBuffer, format}},
+       .outputs = {{{0, 1}, StorageBuffer, format}}},
+      {.entry_point = "main",
+       .inputs = {{{0, 0}, CombinedImageSampler, format, shader::Sampler()}},
+       .outputs = {{{0, 1}, StorageImage, format}}}};
+  Graph graph =
+      parse("graph(%x: int32[2,3,1]) { %y = sub(%x, int32[2,3,1]{random 1})  return %y }");
+  ValueId value = graph.outputs[0].value;
+  const TensorType type = graph.type(value);
+  for (const shader::Description& description : shaders) {
+    Node node = {.op = Op::Custom, .results = {graph.add_value(type)}};
+    const std::string attributes = to_attributes(description);
+    for (const std::string_view text : {{"shader"}, kShaderDomain, std::string_view(attributes)}) {
+      node.operands.push_back(graph.add_constant(string_attribute(text)));
+    }
+    node.operands.push_back(std::exchange(value, node.results[0]));
+    graph.nodes.push_back(std::move(node));
+  }
+  graph.outputs[0].value = graph.add_value(type);
+  graph.nodes.push_back({Op::Abs, {value}, {graph.outputs[0].value}});
+  return make_container(graph).value();
+}
+
+vgf::Resource& bound(vgf::Container& container, size_t segment, size_t slot) {
+  return container.resources[container.segments[segment].descriptor_sets[0].slots[slot].resource];
+}
+
+TEST(Package, NamesWhatAShaderCannotBind) {
+  using Change = void (*)(vgf::Container&);
+  const std::pair<Change, std::string_view> cases[] = {
+      {[](auto& c) { c.segments[1].workgroups = {}; }, "dispatch shape has no workgroups"},
+      {[](auto& c) { bound(c, 1, 0).descriptor_type = 4; }, "VkDescriptorType 4 is not supported"},
+      {[](auto& c) { bound(c, 1, 0).descriptor_type = vgf::kNoDescriptor; }, "no descriptor type"},
+      {[](auto& c) { bound(c, 1, 0).shape = {7}; }, "int32[7], and cannot view the int32[2,3,1]"},
+      {[](auto& c) {
+         bound(c, 1, 1).descriptor_type = vgf::kTensorDescriptor;
+         bound(c, 2, 0).format = 100;
+       },
+       "fp32[2,3,1], and cannot view the int32"},
+      {[](auto& c) { bound(c, 2, 0).sampler->border_color = 9; }, "sampler's border_color is 9"},
+      {[](auto& c) { bound(c, 2, 1).strides = {64, 4, 4}; }, "strides that are not packed"},
+      {[](auto& c) {
+         std::vector<vgf::Slot>& slots = c.segments[1].descriptor_sets[0].slots;
+         c.segments[1].outputs[0].binding = 20;
+         slots.push_back({9, slots[1].resource});
+       },
+       "through two bindings"}};
+  for (const auto& [change, message] : cases) {
+    vgf::Container container = container_with_shaders();
+    change(container);
+    EXPECT_TRUE(text_of(container).contains(message)) << text_of(container);
+  }
+}
+
+// Changes that leave the file well formed, and so reach further than damage to its bytes does.
+void change_a_field(vgf::Container& container, std::mt19937& random) {
+  const auto any = [&](auto& items) -> auto& { return items[random() % std::size(items)]; };
+  constexpr uint32_t kDescriptors[] = {1, 2, 3, 6, 7, vgf::kTensorDescriptor, vgf::kNoDescriptor};
+  const Shape shapes[] = {{}, {6}, {24}, {2, 3, 1}, {3, 2, 1}, {-1, 3, 1}, {INT64_MAX, 3, 1}};
+  const std::span<const shader::Format> formats = shader::formats();
+  vgf::Resource& resource = any(container.resources);
+  vgf::Segment& segment = any(container.segments);
+  std::vector<vgf::Slot>* const lists[] = {&segment.inputs, &segment.outputs, &container.inputs,
+                                           &container.outputs, &segment.descriptor_sets[0].slots};
+  std::vector<vgf::Slot>& slots = *any(lists);
+  const vgf::Slot slot = {uint32_t(random() % 3), uint32_t(random() % container.resources.size())};
+  switch (random() % 9) {
+    case 0: resource.descriptor_type = any(kDescriptors); break;
+    case 1: resource.format = any(formats).value; break;
+    case 2: resource.shape = any(shapes); break;
+    case 3: resource.alias_group = random() % 3; break;
+    case 4: resource.category = vgf::Category(random() % 4); break;
+    case 5: slots.push_back(slot); break;
+    case 6: slots.resize(slots.size() / 2); break;
+    case 7: slots.insert(slots.begin(), slot); break;
+    default:
+      container.segments.insert(container.segments.begin() + random() % 4, vgf::Segment(segment));
+  }
+}
+
+TEST(Package, DamagedShaderSegmentsGiveAnErrorOrAValidGraph) {
+  const vgf::Container original = container_with_shaders();
+  int converted = 0;
+  int refused = 0;
+  // Converting checks each shader against its operands, and cuts the graph up again.
+  const auto try_file = [&](const SharedBytes& file) {
+    const Result<Package> package = read_package(file);
+    const auto again = package.and_then([](const Package& p) { return convert_to_vgf(p.graph); });
+    ++(again ? converted : refused);
+    if (!again) return;
+    const Result<Package> reread = read_package(SharedBytes(*again));
+    EXPECT_TRUE(reread) << reread.error().text() << print(package->graph);
+  };
+  for_each_mutation(vgf::write(original), 2'000, try_file);
+  std::mt19937 random(1);
+  for (int i = 0; i < 2'000; ++i) {
+    vgf::Container container = original;
+    for (int changes = 1 + i % 3; changes > 0; --changes) change_a_field(container, random);
+    try_file(SharedBytes(vgf::write(container)));
+  }
+  EXPECT_GT(converted, 400);
+  EXPECT_GT(refused, 400);
 }
 
 }  // namespace

@@ -109,6 +109,7 @@ class Router {
       step.outputs.push_back(place_to_write(use.written));
       // One binding can be both an input and an output.
       if (use.held.valid() &&
+          graph_.type(use.held).size_bytes() == graph_.type(use.written).size_bytes() &&
           std::ranges::contains(segment.inputs, use.resource, &vgf::Slot::resource)) {
         copy(use.held, home_of(use.held), step.outputs.back());
       }
