@@ -5,7 +5,10 @@
 #include "analysis/shaders.h"
 #include "base/text.h"
 #include "converter/convert.h"
+#include "runtime/package/package.h"
+#include "shader/partition.h"
 #include "tosa/subgraph.h"
+#include "tosa/transforms/passes.h"
 
 namespace tosac {
 namespace {
@@ -25,6 +28,15 @@ Result<std::vector<Tensor>> run_alone(const runtime::Device& device, const NodeV
     given.push_back(inputs[std::ranges::find(node.inputs(), source) - node.inputs().begin()]);
   }
   return TRY(runtime::Runner::compute(device, part.graph)).run(given);
+}
+
+// The reference would run them, and they may well have no code.
+void drop_dead_shaders(Graph& graph) {
+  const size_t count = shader::all_shaders(graph).size();
+  if (count == 0) return;
+  Graph live = graph;
+  remove_dead_code(live);
+  if (shader::all_shaders(live).size() < count) graph = std::move(live);
 }
 
 // Runs `artifact` as if it were `graph`, whose ports it must have. It takes the shapes of `inputs`.
@@ -70,7 +82,12 @@ bool both_scalar(const Shape& a, const Shape& b) {
 
 Result<Model> default_artifact(const Model& model, const PassOptions& passes) {
   if (model.vgf) return model;
-  return load_model(SharedBytes(TRY(convert_to_vgf(model.graph, {passes}))));
+  const SharedBytes vgf(TRY(convert_to_vgf(model.graph, {passes})));
+  const Graph source = TRY(shaders_as_converted(model.graph, passes));
+  if (source.nodes.empty()) return load_model(vgf);
+  // The user has never seen this file, so its shaders go by the model's names.
+  Package package = TRY(read_package(vgf, source));
+  return Model{std::move(package.graph), vgf};
 }
 
 Result<Validation> validate_artifact(const Engine& engine, const Graph& model, Model artifact,
@@ -82,6 +99,7 @@ Result<Validation> validate_artifact(const Engine& engine, const Graph& model, M
   }
   TRY(within(options.artifact_name,
              hand_on_push_constants(graph, artifact.graph, {.skip = options.skipped_passes})));
+  drop_dead_shaders(graph);
   const std::vector<Tensor> actual = TRY(within(
       options.artifact_name, run_artifact(engine, artifact, graph, inputs, options.may_resize)));
   const Executor executor = [&](const Graph& part, std::span<const Tensor> part_inputs) {

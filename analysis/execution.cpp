@@ -7,6 +7,7 @@
 #include "converter/convert.h"
 #include "runtime/package/package.h"
 #include "runtime/tuning/choices.h"
+#include "shader/supply.h"
 
 namespace tosac {
 namespace {
@@ -55,8 +56,9 @@ Backend preferred_backend(const runtime::DeviceInfo& device) {
 Result<Package> package_of(const Model& model, const PassOptions& passes) {
   const SharedBytes vgf =
       model.vgf ? *model.vgf : SharedBytes(TRY(convert_to_vgf(model.graph, {passes})));
-  Package package = TRY(read_package(vgf));
-  TRY(hand_on_push_constants(model.graph, package.graph, passes));
+  const Graph source = model.vgf ? model.graph : TRY(shaders_as_converted(model.graph, passes));
+  Package package = TRY(read_package(vgf, source));
+  TRY(shader::copy_push_constants(source, package.graph));
   return package;
 }
 

@@ -7,6 +7,7 @@
 #include "converter/formats.h"
 #include "converter/mlir/reader.h"
 #include "runtime/package/package.h"
+#include "shader/partition.h"
 #include "tosa/flatbuffer/json.h"
 #include "tosa/flatbuffer/reader.h"
 #include "tosa/verifier.h"
@@ -201,6 +202,14 @@ Result<> require_static(const Graph& graph) {
     if (!is_static(graph.type(port.value).shape)) {
       return fail(Code::Usage, "input {} is {}; its unknown dimensions need a size",
                   quote(port.name), graph.type(port.value));
+    }
+  }
+  for (const NodeView& node : shader::all_shaders(graph)) {
+    for (const ValueId result : node.node().results) {
+      const TensorType& type = node.graph().type(result);
+      if (is_static(type.shape)) continue;
+      return unsupported("{}: it gives {}, and nothing says what size a shader's result has",
+                         node.describe(), type);
     }
   }
   if (!is_static(graph)) return unsupported("a shape inside the model depends on its data");

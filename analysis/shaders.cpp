@@ -5,6 +5,18 @@
 #include "shader/supply.h"
 
 namespace tosac {
+namespace {
+
+// The form of `model` whose shaders are those of `packaged`. Other converters may keep dead ones.
+Result<Graph> counterpart(const Graph& model, const Graph& packaged, const PassOptions& passes) {
+  const size_t count = shader::find_shaders(packaged).size();
+  if (count == 0) return Graph();
+  Graph converted = TRY(shaders_as_converted(model, passes));
+  if (shader::find_shaders(converted).size() == count) return converted;
+  return model;
+}
+
+}  // namespace
 
 Result<> set_shader_code(Model& model, std::string_view shader, Bytes code) {
   Graph graph = model.graph;
@@ -21,7 +33,17 @@ Result<> set_push_constants(Model& model, std::string_view shader, Bytes values)
   return {};
 }
 
-Result<> fill_placeholders(const Graph& model, Model& artifact) {
+Result<Graph> shaders_as_converted(const Graph& model, const PassOptions& passes) {
+  if (shader::all_shaders(model).empty()) return Graph();
+  Graph graph = model;
+  const PassOptions quiet = {.skip = passes.skip};
+  TRY(legalise(graph, quiet));
+  TRY(optimise(graph, quiet));
+  return graph;
+}
+
+Result<> fill_placeholders(const Graph& original, Model& artifact, const PassOptions& passes) {
+  const Graph model = TRY(counterpart(original, artifact.graph, passes));
   const std::vector<NodeId> sources = shader::find_shaders(model);
   const std::vector<NodeId> targets = shader::find_shaders(artifact.graph);
   if (sources.size() != targets.size()) return {};
@@ -40,16 +62,8 @@ Result<> fill_placeholders(const Graph& model, Model& artifact) {
 }
 
 Result<> hand_on_push_constants(const Graph& model, Graph& packaged, const PassOptions& passes) {
-  if (shader::find_shaders(packaged).empty()) return {};
-  if (shader::find_shaders(packaged).size() == shader::find_shaders(model).size()) {
-    return shader::copy_push_constants(model, packaged);
-  }
-  // The passes have dropped a shader that no output needs, or taken some out of control flow.
-  Graph graph = model;
-  const PassOptions quiet = {.skip = passes.skip};
-  TRY(legalise(graph, quiet));
-  TRY(optimise(graph, quiet));
-  return shader::copy_push_constants(graph, packaged);
+  const Graph source = TRY(counterpart(model, packaged, passes));
+  return shader::copy_push_constants(source, packaged);
 }
 
 }  // namespace tosac

@@ -15,10 +15,14 @@ Result<> set_shader_code(Model& model, std::string_view shader, Bytes code);
 // The bytes of the shader's block. They are for running the model, and no VGF holds them.
 Result<> set_push_constants(Model& model, std::string_view shader, Bytes values);
 
-// Gives each shader of `artifact` that has no code that of its counterpart in `model`.
-Result<> fill_placeholders(const Graph& model, Model& artifact);
+// `model` as `passes` leave it: with no shader that no output needs, and none in control flow.
+// So its shaders are those of its VGF. It is empty if there are none.
+Result<Graph> shaders_as_converted(const Graph& model, const PassOptions& passes);
 
-// From a model to the graph of the VGF that `passes` made of it.
+// Gives each shader of `artifact` that has no code that of its counterpart in `model`.
+Result<> fill_placeholders(const Graph& model, Model& artifact, const PassOptions& passes);
+
+// From a model to the graph of a VGF that any converter made of it.
 Result<> hand_on_push_constants(const Graph& model, Graph& packaged, const PassOptions& passes);
 
 }  // namespace tosac

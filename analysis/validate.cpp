@@ -192,9 +192,7 @@ Result<Validation> validate(const Graph& graph, std::span<const Tensor> inputs,
   }
   Validation report{.outputs = TRY(judge_outputs(graph, inputs, actual, options))};
   report.passed = std::ranges::all_of(report.outputs, &Comparison::passed);
-  for (const NodeId id : shader::find_shaders(graph)) {
-    report.shaders.push_back(NodeView(graph, graph.node(id)).describe());
-  }
+  for (const NodeView& node : shader::all_shaders(graph)) report.shaders.push_back(node.describe());
   if (report.passed || !executor || !graph.variables.empty()) return report;
   if (const Result<> done = Search(graph, inputs, executor, options).run(report); !done) {
     if (!report.explanation.empty()) report.explanation += "; ";

@@ -33,7 +33,7 @@ Result<std::vector<Tensor>> given_or_random_inputs(const Graph& graph,
 Result<Model> given_or_converted_artifact(const Model& model, const tosac_model* given) {
   if (given == nullptr) return default_artifact(model, {});
   Model artifact = given->model;
-  TRY(within("the artifact", fill_placeholders(model.graph, artifact)));
+  TRY(within("the artifact", fill_placeholders(model.graph, artifact, {})));
   return artifact;
 }
 

@@ -83,7 +83,8 @@ Result<std::vector<std::string>> save_outputs(const Graph& graph, std::span<cons
 Result<Model> open_artifact(const Model& model, const Arguments& arguments) {
   if (!arguments.artifact.empty()) {
     Model artifact = TRY(open_model(arguments.artifact));
-    TRY(within(arguments.artifact, fill_placeholders(model.graph, artifact)));
+    TRY(within(arguments.artifact,
+               fill_placeholders(model.graph, artifact, arguments.engine.passes)));
     return artifact;
   }
   return within(arguments.model, default_artifact(model, arguments.engine.passes));

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "shader/description.h"
 #include "shader/partition.h"
+#include "tosa/custom.h"
 
 namespace tosac::shader {
 namespace {
@@ -21,16 +22,27 @@ Result<> edit(Graph& graph, NodeId id, const Change& change) {
   return {};
 }
 
-Result<> edit_named(Graph& graph, std::string_view name, const Change& change) {
-  const std::vector<NodeId> shaders = find_shaders(graph);
-  std::vector<std::string> names;
-  bool found = false;
-  for (size_t i = 0; i < shaders.size(); ++i) {
-    names.emplace_back(NodeView(graph, graph.node(shaders[i])).text(Arg::OperatorName));
-    if (!selects(name, names.back(), i, shaders.size())) continue;
-    TRY(edit(graph, shaders[i], change));
-    found = true;
+// Those that `is_meant` picks, which is asked of each in the order of all_shaders().
+Result<> edit_some(Graph& graph, const std::function<bool()>& is_meant, const Change& change) {
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (is_shader({graph, graph.nodes[i]}) && is_meant()) TRY(edit(graph, NodeId(i), change));
+    for (Graph& region : graph.nodes[i].regions) TRY(edit_some(region, is_meant, change));
   }
+  return {};
+}
+
+Result<> edit_named(Graph& graph, std::string_view name, const Change& change) {
+  std::vector<std::string> names;
+  for (const NodeView& node : all_shaders(graph)) names.emplace_back(node.text(Arg::OperatorName));
+  size_t position = 0;
+  bool found = false;
+  const auto is_meant = [&] {
+    const bool selected = selects(name, names[position], position, names.size());
+    ++position;
+    found |= selected;
+    return selected;
+  };
+  TRY(edit_some(graph, is_meant, change));
   return found ? Result<>() : no_such_shader(name, names);
 }
 

@@ -49,6 +49,15 @@ def run_error(status, model, *options):
         (3, {"push_constants": "four"}, "must be like 'scale: 4, bias: 4'"),
         (3, {"code": COPY.replace("a[x]", "b[x]")}, "'b' : undeclared identifier"),
         (3, {"code": '#version 460\n#include "/etc/hostname"'}, "the GLSL does not compile"),
+        (
+            4,
+            {
+                "code": COPY.replace(
+                    "a[x];", "\n#define M" + " + x" * 400 + "\nx" + " M" * 200 + ";"
+                )
+            },
+            "an expression in the GLSL has more than 2048 operators",
+        ),
         (3, {"shader_language": "SPIR-V"}, "shader_code is not base64"),
         (3, spirv(b"abc"), "not a whole number of words"),
         (3, spirv(b"\x03\x02\x23\x07" + bytes(40)), "not valid for Vulkan"),
@@ -110,6 +119,29 @@ def test_wrong_options(tmp_path):
     assert "absent.comp" in run_error(3, model, "--shader", tmp_path / "absent.comp")
     assert "needs a device" in run_error(4, model, "--backend", "reference")
     assert "cannot be resized to [1,6,10,1]" in run_error(4, model, "--input-shape", "1x6x10x1")
+
+
+def test_errors_name_the_operator_and_not_a_vgf_that_the_user_never_saw(tmp_path):
+    model = model_of(tmp_path, PUSHED)
+    for backend in ("compute", "data-graph"):
+        error = refusal(2, "validate", model, "--backend", backend, arm_layers=backend != "compute")
+        assert "model.tosa: CUSTOM 't1': the shader takes 4 bytes" in error
+
+
+def test_a_result_of_unknown_size(tmp_path):
+    build = Builder(tmp_path)
+    result = build.shader(COPY, [buffer(build.input(X))], [buffer(build.value("int32", [-1]))])
+    assert "CUSTOM 't1': it gives int32[?]" in run_error(4, build.save(result))
+
+
+def test_deeply_nested_attributes(tmp_path):
+    build = Builder(tmp_path)
+    x = build.input(X)
+    result = build.shader(COPY, [buffer(x, sampler="@")], [buffer(build.like(x))])
+    attribute = build.block["operators"][0]["attribute"]
+    nested = bytes(attribute["implementation_attrs"]).replace(b'"@"', b"[" * 10**5 + b"]" * 10**5)
+    attribute["implementation_attrs"] = list(nested)
+    assert "input_0_sampler: must be an object" in run_error(3, build.save(result))
 
 
 def test_convert_does_not_overwrite_a_shader_that_it_reads(tmp_path):
