@@ -1,1 +1,5 @@
 tosac_library(ethosu_simulator FOLDERS checks PUBLIC tosac_ethosu)
+tosac_embed(tosac_ethosu_simulator covered_modes.txt)
+# -O2 leaves loops of unknown length scalar, and convolutions several times slower.
+set_source_files_properties(kernels.cpp regions.cpp PROPERTIES
+                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

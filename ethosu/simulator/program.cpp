@@ -65,7 +65,7 @@ class Registers {
     if (k.cores > accelerator_.cores) {
       refuse(malformed("PARALLEL_MODE asks for two cores, but an {} has one", accelerator_.name));
     }
-    if (k.has_weights()) read_streams(k);
+    if (k.has_records()) read_streams(k);
     read_activation(k);
 
     k.accumulator = choice(value(Command::AccFormat), Accumulator::Float16, Command::AccFormat);
@@ -205,12 +205,12 @@ class Registers {
     const auto range = [&](Command region, Command base) {
       return Range{value(region), address(base), last(after(base, 1)).payload};
     };
-    k.streams.push_back({range(Command::WeightRegion, Command::WeightBase),
-                         range(Command::ScaleRegion, Command::ScaleBase)});
-    if (k.cores == 2 && k.ofm.extent.depth > 1) {
-      k.streams.push_back({range(Command::WeightRegion, Command::Weight1Base),
-                           range(Command::ScaleRegion, Command::Scale1Base)});
-    }
+    const auto add = [&](Command weights, Command scales) {
+      k.streams.push_back({k.has_weights() ? range(Command::WeightRegion, weights) : Range{},
+                           range(Command::ScaleRegion, scales)});
+    };
+    add(Command::WeightBase, Command::ScaleBase);
+    if (k.cores == 2 && k.ofm.extent.depth > 1) add(Command::Weight1Base, Command::Scale1Base);
   }
 
   void read_activation(Kernel& k) {

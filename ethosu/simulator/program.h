@@ -133,7 +133,7 @@ struct Kernel {
   bool part_kernel = false;
   int subkernel = 8;
   int cores = 1;
-  std::vector<CoreStreams> streams;  // One per core that has channels, if there are weights.
+  std::vector<CoreStreams> streams;  // One per core that has channels, if there are records.
 
   Accumulator accumulator = Accumulator::Int32;
   std::optional<Scale> global_scale;
@@ -153,6 +153,10 @@ struct Kernel {
 
   [[nodiscard]] bool is_elementwise() const { return kind >= KernelKind::Mul; }
   [[nodiscard]] bool has_weights() const { return kind <= KernelKind::Depthwise; }
+  // A bias and a scale per channel, from memory. A pool that has them has no weights.
+  [[nodiscard]] bool has_records() const {
+    return has_weights() || (kind == KernelKind::AveragePool && !global_scale && !is_padded());
+  }
   [[nodiscard]] bool reads_ifm2() const { return ifm2 && !scalar; }
   [[nodiscard]] bool is_padded() const {
     return y.pad_before + y.pad_after + x.pad_before + x.pad_after > 0;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ethosu/simulator/program.h"
+
+// A mode is a combination of register fields that the hardware treats as one, such as
+// "CONV from 8 to 16 bits". Those in covered_modes.txt have been proved on Vela's streams.
+namespace tosac::ethosu {
+
+std::vector<std::string> modes_of(const Operation& operation);
+
+// Names the first operation that has a mode that is not covered.
+Result<> check_modes(const Program& program);
+
+}  // namespace tosac::ethosu
