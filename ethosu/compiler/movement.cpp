@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "ethosu/compiler/recipes.h"
+
+namespace tosac::ethosu::compiler {
+namespace {
+
+// Up to so many copies each come from the input, which lets them join a cascade.
+constexpr int64_t kMaxDirectCopies = 8;
+
+}  // namespace
+
+Result<View> view_of(Builder& builder, const NodeView& node, const View& input) {
+  switch (node.op()) {
+    case Op::Reshape: return builder.reshaped(input, node.result_type().shape);
+    case Op::Transpose: return input.permuted(node.integers(Arg::Perms));
+    case Op::Reverse: return input.reversed(node.integer(Arg::Axis));
+    case Op::Slice: break;
+    default: return input;
+  }
+  View part = input;
+  for (size_t axis = 0; const int64_t start : node.integers(Arg::Start)) {
+    part = part.sliced(axis, start, node.result_type().shape[axis]);
+    ++axis;
+  }
+  return part;
+}
+
+View place_of_input(const NodeView& node, size_t input, const View& result) {
+  const Shape& shape = node.input_type(input).shape;
+  if (node.op() == Op::Concat) {
+    const size_t axis = node.integer(Arg::Axis);
+    int64_t start = 0;
+    for (size_t i = 0; i < input; ++i) start += node.input_type(i).shape[axis];
+    return result.sliced(axis, start, shape[axis]);
+  }
+  const std::vector<int64_t> padding = node.integers(Arg::Padding);
+  View part = result;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    part = part.sliced(axis, padding[2 * axis], shape[axis]);
+  }
+  return part;
+}
+
+Result<> fill_padding(Builder& builder, const NodeView& node, const View& target) {
+  const std::vector<int64_t> padding = node.integers(Arg::Padding);
+  const int64_t value = node.integer(Arg::PadConst);
+  View rest = target;
+  for (size_t axis = 0; const int64_t size : node.input_type().shape) {
+    const int64_t before = padding[2 * axis];
+    TRY(builder.fill(rest.sliced(axis, 0, before), value));
+    TRY(builder.fill(rest.sliced(axis, before + size, padding[2 * axis + 1]), value));
+    rest = rest.sliced(axis++, before, size);
+  }
+  return {};
+}
+
+Result<> tile(Builder& builder, const View& input, const View& target) {
+  if (element_count(target.shape) / element_count(input.shape) <= kMaxDirectCopies) {
+    View source = input;
+    for (size_t axis = input.rank(); axis-- > 0;) {
+      source = source.with_axis(axis, target.shape[axis] / input.shape[axis]);
+    }
+    return builder.copy({source}, *target.reshaped(source.shape));
+  }
+  // What has been written doubles each time.
+  View done = target;
+  done.shape = input.shape;
+  TRY(builder.copy({input}, done));
+  for (size_t axis = input.rank(); axis-- > 0;) {
+    while (done.shape[axis] < target.shape[axis]) {
+      const int64_t count = std::min(done.shape[axis], target.shape[axis] - done.shape[axis]);
+      TRY(builder.copy({done.sliced(axis, 0, count)}, done.sliced(axis, done.shape[axis], count)));
+      done.shape[axis] += count;
+    }
+  }
+  return {};
+}
+
+}  // namespace tosac::ethosu::compiler

@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <bit>
+
+#include "base/sizes.h"
+#include "ethosu/compiler/recipes.h"
+
+namespace tosac::ethosu::compiler {
+namespace {
+
+constexpr int64_t kMaxPoolTaps = 256;  // Along each axis.
+constexpr int64_t kMaxPad = 127;
+
+// Outputs along one axis whose windows hold equally many real elements.
+struct Run {
+  Range outputs;
+  Range inputs;
+  Window window;  // With no padding.
+};
+
+std::vector<Run> runs_of(const Window& window, int64_t inputs, int64_t outputs) {
+  std::vector<Run> runs;
+  bool was_whole = false;
+  for (int64_t output = 0; output < outputs; ++output) {
+    const Range reach = window.reach({output, output + 1});
+    const Range real = {std::max<int64_t>(reach.begin, 0), std::min(reach.end, inputs)};
+    if (was_whole && real == reach) {
+      runs.back().outputs.end = output + 1;
+      runs.back().inputs.end = real.end;
+    } else {
+      runs.push_back({{output, output + 1}, real, {real.size(), window.stride}});
+    }
+    was_whole = real == reach;
+  }
+  return runs;
+}
+
+// TOSA's reciprocal_scale(). The hardware's own division, for padded windows, is not known to
+// match.
+Scale reciprocal(int64_t count) {
+  const int bits = std::bit_width(static_cast<uint64_t>(count - 1));
+  return {static_cast<uint32_t>((((int64_t{1} << 30) + 1) << bits) / count), 30 + bits};
+}
+
+Result<> add_pool(Builder& builder, Kernel kernel, const Input& input, const View& target,
+                  const Epilogue& epilogue) {
+  TRY(builder.expect_kernels(target.shape[0]));
+  for (int64_t batch = 0; batch < target.shape[0]; ++batch) {
+    kernel.input = input.view.without(0, batch).feature_map();
+    kernel.input.zero_point = input.prologue.zero_point;
+    kernel.output = target.without(0, batch).feature_map();
+    epilogue.apply_to(kernel);
+    TRY(add_strided(builder, kernel));
+  }
+  return {};
+}
+
+Filter uniform_filter(int64_t outputs, int64_t height, int64_t width, int64_t inputs,
+                      int64_t weight) {
+  return {outputs, height, width, inputs,
+          std::vector<int16_t>(outputs * height * width * inputs, static_cast<int16_t>(weight))};
+}
+
+// The greatest of windows that each fit the hardware's.
+Result<> max_in_pieces(Builder& builder, const Kernel& whole, const View& input, const View& target,
+                       const Epilogue& epilogue) {
+  std::optional<View> best;
+  for (int64_t y = 0; y < whole.y.taps; y += kMaxPoolTaps) {
+    for (int64_t x = 0; x < whole.x.taps; x += kMaxPoolTaps) {
+      Kernel kernel = whole;
+      kernel.y.taps = std::min(kMaxPoolTaps, whole.y.taps - y);
+      kernel.x.taps = std::min(kMaxPoolTaps, whole.x.taps - x);
+      const View part = builder.allocate(target.type());
+      const View rest = input.sliced(1, y, input.shape[1] - y).sliced(2, x, input.shape[2] - x);
+      TRY(add_pool(builder, kernel, {rest}, part, {}));
+      best = best ? TRY(builder.computed(ElementwiseMode::Max, *best, part)) : part;
+    }
+  }
+  return builder.copy({*best}, target, epilogue);
+}
+
+Result<> pool_unpadded(Builder& builder, const Kernel& kernel, const Input& input,
+                       const View& target, Epilogue epilogue) {
+  if (kernel.pool == PoolMode::Average)
+    epilogue.scales = {reciprocal(kernel.y.taps * kernel.x.taps)};
+  if (std::max(kernel.y.taps, kernel.x.taps) <= kMaxPoolTaps) {
+    return add_pool(builder, kernel, input, target, epilogue);
+  }
+  if (kernel.pool == PoolMode::Max)
+    return max_in_pieces(builder, kernel, input.view, target, epilogue);
+  if (input.view.dtype == DType::Int16) {
+    return refusal("an int16 average has at most 256 rows and columns", "pool twice, or use int8");
+  }
+  Filter ones = uniform_filter(target.shape[3], kernel.y.taps, kernel.x.taps, 1, 1);
+  return convolve(builder, {{input, std::move(ones), true, kernel.y, kernel.x}}, target, epilogue);
+}
+
+// The axes that are reduced, which are next to each other, as the middle one of three.
+Shape three_axes(const Shape& input, const Shape& output) {
+  Shape shape = {1, 1, 1};
+  for (size_t axis = 0; axis < input.size(); ++axis) {
+    shape[input[axis] != output[axis] ? 1 : shape[1] > 1 ? 2 : 0] *= input[axis];
+  }
+  return shape;
+}
+
+// Combines the two halves of the middle axis, again and again.
+Result<View> fold_halves(Builder& builder, ElementwiseMode mode, View values) {
+  std::vector<View> odd_ones;
+  for (int64_t size = values.shape[1]; size > 1; size /= 2) {
+    if (size % 2 == 1) odd_ones.push_back(values.sliced(1, size - 1, 1));
+    values = TRY(builder.computed(mode, values.sliced(1, 0, size / 2),
+                                  values.sliced(1, size / 2, size / 2)));
+  }
+  for (const View& odd : odd_ones) values = TRY(builder.computed(mode, values, odd));
+  return values;
+}
+
+// A sum of 8-bit elements is a convolution with equal weights.
+Result<> sum_narrow(Builder& builder, Input input, const View& target, const Epilogue& epilogue) {
+  const Shape shape = three_axes(input.view.shape, target.shape);
+  const auto [outer, count, inner] = std::tuple(shape[0], shape[1], shape[2]);
+  const int64_t weight = std::exchange(input.prologue.scale, {}).multiplier;
+  Convolution term = {.is_depthwise = inner > 1};
+  Shape image = {1, 1, outer, count};
+  Shape output = {1, 1, outer, 1};
+  term.filter = uniform_filter(1, 1, 1, count, weight);
+  if (inner > 1) {
+    // A square window has the fewest pieces.
+    int64_t rows = outer == 1 ? std::min<int64_t>(count, 64) : 1;
+    while (count % rows != 0 || rows * rows > count) --rows;
+    image = {1, outer * rows, count / rows, inner};
+    output = {1, outer, 1, inner};
+    term.filter = uniform_filter(inner, rows, count / rows, 1, weight);
+  }
+  const View source = TRY(builder.reshaped(input.view, image));
+  term.input = {source, input.prologue};
+  const std::optional<View> direct = target.reshaped(output);
+  if (direct && direct->is_readable() && epilogue.scales.size() == 1) {
+    return convolve(builder, {std::move(term)}, *direct, epilogue);
+  }
+  const View sums = builder.allocate({DType::Int32, output});
+  TRY(convolve(builder, {std::move(term)}, sums, {}));
+  return rescale(builder, {*sums.reshaped(target.shape)}, target, epilogue);
+}
+
+}  // namespace
+
+Result<> lower_pool(Builder& builder, const NodeView& node, const View& input, const View& target,
+                    const Activation& activation) {
+  const bool is_max = node.op() == Op::MaxPool2d;
+  Input source = {TRY(builder.readable(input))};
+  Epilogue epilogue = {.activation = activation};
+  if (!is_max) {
+    source.prologue.zero_point = node.integer(Arg::InputZp);
+    epilogue.zero_point = node.integer(Arg::OutputZp);
+  }
+  const std::vector<int64_t> taps = node.integers(Arg::Kernel);
+  const std::vector<int64_t> strides = node.integers(Arg::Stride);
+  const std::vector<int64_t> pads = node.integers(Arg::Pad);
+  Kernel kernel = {.pool = is_max ? PoolMode::Max : PoolMode::Average,
+                   .y = {taps[0], strides[0], 1, pads[0]},
+                   .x = {taps[1], strides[1], 1, pads[2]}};
+  if (is_max && std::ranges::max(pads) <= kMaxPad && std::ranges::max(taps) <= kMaxPoolTaps) {
+    return add_pool(builder, kernel, source, target, epilogue);
+  }
+  const std::vector<Run> rows = runs_of(kernel.y, input.shape[1], target.shape[1]);
+  const std::vector<Run> columns = runs_of(kernel.x, input.shape[2], target.shape[2]);
+  TRY(builder.expect_kernels(std::ssize(rows) * std::ssize(columns)));
+  const auto part = [](const View& view, Range y, Range x) {
+    return view.sliced(1, y.begin, y.size()).sliced(2, x.begin, x.size());
+  };
+  for (const Run& y : rows) {
+    for (const Run& x : columns) {
+      kernel.y = y.window;
+      kernel.x = x.window;
+      TRY(pool_unpadded(builder, kernel, {part(source.view, y.inputs, x.inputs), source.prologue},
+                        part(target, y.outputs, x.outputs), epilogue));
+    }
+  }
+  return {};
+}
+
+Result<> reduce_sum(Builder& builder, const Input& input, const View& target,
+                    const Epilogue& epilogue) {
+  if (input.view.dtype == DType::Int8) return sum_narrow(builder, input, target, epilogue);
+  const Shape shape = three_axes(input.view.shape, target.shape);
+  if (shape[2] > 1 || shape[1] > kMaxExtent) {
+    const View values = TRY(builder.reshaped(input.view, shape));
+    const View sums = TRY(fold_halves(builder, ElementwiseMode::Add, values));
+    return rescale(builder, {TRY(builder.reshaped(sums, target.shape))}, target, epilogue);
+  }
+  const Shape row = {1, shape[0], 1};
+  const std::optional<View> direct =
+      epilogue.scales.size() == 1 ? target.reshaped(row) : std::nullopt;
+  const View sums = direct ? *direct : builder.allocate({DType::Int32, row});
+  const View values = TRY(builder.reshaped(input.view, {1, shape[0], shape[1]}));
+  Kernel kernel = {.pool = PoolMode::ReduceSum, .output = sums.feature_map()};
+  kernel.input = TRY(builder.readable(values)).feature_map();
+  if (direct) epilogue.apply_to(kernel);
+  TRY(builder.add(std::move(kernel)));
+  return direct ? Result<>() : rescale(builder, {*sums.reshaped(target.shape)}, target, epilogue);
+}
+
+Result<> reduce_extreme(Builder& builder, ElementwiseMode mode, const View& input,
+                        const View& target) {
+  const Shape shape = three_axes(input.shape, target.shape);
+  View values = TRY(builder.reshaped(input, shape));
+  values = TRY(builder.readable(values));
+  if (mode == ElementwiseMode::Max && size_bytes(input.dtype) <= 2) {
+    const std::optional<View> direct = target.reshaped({1, shape[0], 1, shape[2]});
+    if (direct && direct->is_readable() && shape[1] <= kMaxPoolTaps) {
+      return add_pool(builder, {.pool = PoolMode::Max, .x = {shape[1]}}, {values.with_axis(0)},
+                      *direct, {});
+    }
+  }
+  values = TRY(fold_halves(builder, mode, values));
+  values = TRY(builder.reshaped(values, target.shape));
+  return builder.copy({values}, target);
+}
+
+}  // namespace tosac::ethosu::compiler

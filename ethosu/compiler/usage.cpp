@@ -1,0 +1,94 @@
+#include "ethosu/compiler/usage.h"
+
+#include <algorithm>
+
+namespace tosac::ethosu::compiler {
+namespace {
+
+constexpr int64_t kBrickDepth = 16;
+
+bool is_box_of_bricks(const Buffer& buffer, const FeatureMap& map) {
+  const int64_t pixel_bytes = buffer.extent.depth * buffer.element_bytes;
+  const int64_t channel = map.offset_bytes % pixel_bytes / buffer.element_bytes;
+  return map.element_bytes == buffer.element_bytes &&
+         (map.extent.width == 1 || map.x_stride_bytes == pixel_bytes) &&
+         channel % kBrickDepth == 0 && channel + map.extent.depth <= buffer.extent.depth;
+}
+
+bool covers_alike(const Network& network, const FeatureMap& a, const FeatureMap& b) {
+  const auto key = [&](const FeatureMap& map) {
+    const Buffer& buffer = network.buffers[map.buffer];
+    return std::tuple(buffer.extent, buffer.element_bytes, map.offset_bytes, map.extent,
+                      map.y_stride_bytes, map.x_stride_bytes, map.element_bytes);
+  };
+  return key(a) == key(b) && a.extent.count() == network.buffers[a.buffer].extent.count();
+}
+
+void find_replacement(const Network& network, size_t position, std::vector<Usage>& usages) {
+  const Kernel& kernel = network.kernels[position];
+  Usage& output = usages[kernel.output.buffer];
+  if (kernel.unit != Unit::Elementwise || output.first != position) return;
+  const std::vector<const FeatureMap*> inputs = kernel.inputs();
+  for (const FeatureMap* input : inputs) {
+    const Usage& usage = usages[input->buffer];
+    const auto is_safe = [&](const FeatureMap* each) {
+      return each->buffer != input->buffer || covers_alike(network, *each, kernel.output);
+    };
+    const bool is_result = usage.is_port && std::ranges::contains(network.outputs, input->buffer);
+    if (!network.buffers[input->buffer].constant && usage.last == position && !is_result &&
+        usage.suits_bricks == output.suits_bricks && std::ranges::all_of(inputs, is_safe)) {
+      output.can_replace = input->buffer;
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<RowMap> row_map(const Buffer& buffer, const FeatureMap& map) {
+  const int64_t row_bytes = buffer.row_bytes();
+  const int64_t step_bytes = map.extent.height > 1 ? map.y_stride_bytes : 0;
+  const int64_t across = (map.extent.width - 1) * map.x_stride_bytes;
+  const int64_t end = map.offset_bytes % row_bytes + across + map.extent.depth * map.element_bytes;
+  if (step_bytes < 0 || step_bytes % row_bytes != 0 || across < 0 || end > row_bytes)
+    return std::nullopt;
+  return RowMap{map.offset_bytes / row_bytes, step_bytes / row_bytes};
+}
+
+std::vector<Usage> find_usages(const Network& network) {
+  std::vector<Usage> usages(network.buffers.size());
+  const auto use = [&](const FeatureMap& map, size_t position) -> Usage& {
+    const Buffer& buffer = network.buffers[map.buffer];
+    Usage& usage = usages[map.buffer];
+    usage.first = std::min(usage.first, position);
+    usage.last = position;
+    usage.goes_by_rows &= row_map(buffer, map).has_value();
+    usage.suits_bricks &= usage.goes_by_rows && is_box_of_bricks(buffer, map);
+    return usage;
+  };
+  for (size_t i = 0; const Kernel& kernel : network.kernels) {
+    for (const FeatureMap* input : kernel.inputs()) {
+      Usage& usage = use(*input, i);
+      usage.first_read = std::min(usage.first_read, i);
+    }
+    use(kernel.output, i).last_write = i;
+    ++i;
+  }
+  for (const size_t input : network.inputs) {
+    usages[input].first = 0;
+    usages[input].is_port = true;
+  }
+  for (const size_t output : network.outputs) {
+    usages[output].last = network.kernels.size() - 1;
+    usages[output].is_port = true;
+  }
+  for (size_t i = 0; const Buffer& buffer : network.buffers) {
+    Usage& usage = usages[i++];
+    if (buffer.constant) usage = {.suits_bricks = false};
+    usage.suits_bricks &= !usage.is_port && buffer.extent.depth > kBrickDepth &&
+                          buffer.extent.depth % kBrickDepth == 0;
+  }
+  for (size_t i = 0; i < network.kernels.size(); ++i) find_replacement(network, i, usages);
+  return usages;
+}
+
+}  // namespace tosac::ethosu::compiler
