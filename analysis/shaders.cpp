@@ -42,9 +42,9 @@ Result<Graph> shaders_as_converted(const Graph& model, const PassOptions& passes
   return graph;
 }
 
-Result<> fill_placeholders(const Graph& original, Model& artifact, const PassOptions& passes) {
-  const Graph model = TRY(counterpart(original, artifact.graph, passes));
-  const std::vector<NodeId> sources = shader::find_shaders(model);
+Result<> fill_placeholders(const Graph& model, Model& artifact, const PassOptions& passes) {
+  const Graph matched = TRY(counterpart(model, artifact.graph, passes));
+  const std::vector<NodeId> sources = shader::find_shaders(matched);
   const std::vector<NodeId> targets = shader::find_shaders(artifact.graph);
   if (sources.size() != targets.size()) return {};
   const auto describe = [](const Graph& graph, NodeId id) {
@@ -53,7 +53,7 @@ Result<> fill_placeholders(const Graph& original, Model& artifact, const PassOpt
   };
   for (size_t i = 0; i < sources.size(); ++i) {
     if (TRY(describe(artifact.graph, targets[i])).language != shader::Language::None) continue;
-    const shader::Description source = TRY(describe(model, sources[i]));
+    const shader::Description source = TRY(describe(matched, sources[i]));
     if (source.language != shader::Language::Spirv && source.language != shader::Language::Glsl)
       continue;
     TRY(set_shader_code(artifact, std::to_string(i), bytes_of(source.code)));

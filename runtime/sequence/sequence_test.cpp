@@ -21,8 +21,8 @@ namespace {
 using shader::Descriptor;
 
 // Of two sizes, so that the memory between segments is reused unevenly.
-const TensorType kSmall = {DType::Int32, {1, 2, 3, 1}};
-const TensorType kLarge = {DType::Int32, {1, 5, 3, 1}};
+TensorType small_type() { return {DType::Int32, {1, 2, 3, 1}}; }
+TensorType large_type() { return {DType::Int32, {1, 5, 3, 1}}; }
 constexpr int kSeeds = 16;
 
 // Element e of result r is r + the sum over i of (i + 1) * input i's element e, which wraps round.
@@ -45,7 +45,7 @@ Result<std::vector<Tensor>> model_of_shader(const NodeView& node, std::span<cons
 class RandomGraph {
  public:
   explicit RandomGraph(int seed) : random_(seed) {
-    for (const TensorType& type : {kSmall, kLarge}) {
+    for (const TensorType& type : {small_type(), large_type()}) {
       values_.push_back(graph.add_input(type, fmt::format("x{}", inputs.size())));
       inputs.push_back(random_tensor(type));
       values_.push_back(graph.add_constant(random_tensor(type)));
@@ -109,7 +109,7 @@ class RandomGraph {
     }
     Node node = {.op = Op::Custom, .results = std::vector<ValueId>(1 + below(2))};
     for (int r = 0; ValueId& result : node.results) {
-      const TensorType& type = below(2) == 0 ? kSmall : kLarge;
+      const TensorType type = below(2) == 0 ? small_type() : large_type();
       result = graph.add_value(type);
       body += fmt::format("v = sum + {}; if (y < {}) {}\n", r++, type.shape[1],
                           bind(description, type, true));
