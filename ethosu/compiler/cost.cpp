@@ -189,9 +189,12 @@ double CostModel::cycles(const Work& work, const Ports& ports) const {
   for (size_t i = 0; i < ports.inputs.size(); ++i)
     bytes.at(ports.inputs.at(i)) += work.input_bytes.at(i);
   bytes.at(ports.output) += work.output_bytes;
+  // Feature maps move in short bursts, whose latency only the cache's port hides.
+  const size_t far = 1 - system_.cache_port;
+  const double stalls = bytes.at(far) / system_.ports.at(far).bytes_per_cycle;
   bytes.at(ports.weights) += work.weight_bytes;
-  return std::max({work.compute_cycles, bytes[0] / system_.ports[0].bytes_per_cycle,
-                   bytes[1] / system_.ports[1].bytes_per_cycle});
+  return stalls + std::max({work.compute_cycles, bytes[0] / system_.ports[0].bytes_per_cycle,
+                            bytes[1] / system_.ports[1].bytes_per_cycle});
 }
 
 double CostModel::dma_cycles(int64_t bytes) const {

@@ -1,6 +1,7 @@
 #include "ethosu/compiler/scheduler.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ethosu/compiler/placement.h"
 
@@ -8,7 +9,7 @@ namespace tosac::ethosu::compiler {
 namespace {
 
 // More memory, or a slower one's, has to gain this much to be worth taking.
-constexpr double kClearlyFaster = 0.97;
+constexpr double kClearlyFaster = 0.99;
 constexpr int kMaxAttempts = 8;
 
 class Scheduler {
@@ -22,9 +23,10 @@ class Scheduler {
         budget_(system.cache_bytes.value_or(INT64_MAX)) {}
 
   Result<Schedule> run(Goal goal) && {
-    if (system_.has_fast_scratch()) choose_spills(goal);
-    const int64_t least = search_.least_budget(true);
-    int64_t aim = goal == Goal::Size ? least : std::max(least, modest_budget());
+    const bool spills = system_.has_fast_scratch() && choose_spills(goal);
+    const int64_t least = search_.least_budget();
+    // Once tensors spill, more fast scratch means less of the other.
+    int64_t aim = spills ? budget_ : goal == Goal::Size ? least : modest_budget(least);
     // The search has only estimates of the weights and the rings, and ignores fragmentation.
     for (int attempt = 1;; ++attempt) {
       const Route route = search_.fastest_within(aim).value();
@@ -40,20 +42,22 @@ class Scheduler {
   }
 
  private:
-  // The tensors' own need, unless staging weights on top of them is clearly faster.
-  [[nodiscard]] int64_t modest_budget() const {
-    const int64_t plain = search_.least_budget(false);
-    if (plain >= budget_) return budget_;
-    const double unlimited = search_.fastest_within(budget_).value().cycles;
-    return unlimited < search_.fastest_within(plain).value().cycles * kClearlyFaster ? budget_
-                                                                                     : plain;
+  // The least that is not clearly slower than the whole budget.
+  [[nodiscard]] int64_t modest_budget(int64_t least) const {
+    const std::optional<Route> fastest = search_.fastest_within(budget_);
+    if (!fastest) return least;
+    const auto is_too_small = [&](int64_t bytes) {
+      return fastest->cycles < search_.fastest_within(bytes).value().cycles * kClearlyFaster;
+    };
+    return *std::ranges::partition_point(std::views::iota(least, fastest->peak_bytes + 1),
+                                         is_too_small);
   }
 
-  // The largest tensors leave fast scratch first.
-  void choose_spills(Goal goal) {
+  // The largest tensors leave fast scratch first. Returns whether any may.
+  bool choose_spills(Goal goal) {
     int64_t chosen = 0;
     std::optional<double> best;
-    for (int64_t limit = budget_; limit > 0; limit = next_limit(limit)) {
+    for (int64_t limit = INT64_MAX; limit > 0; limit = next_limit(limit)) {
       search_.spill_above(limit);
       const std::optional<Route> route = search_.fastest_within(budget_);
       if (!route || (best && route->cycles >= *best * kClearlyFaster)) continue;
@@ -62,6 +66,7 @@ class Scheduler {
       if (goal == Goal::Size) break;
     }
     search_.spill_above(chosen);
+    return chosen != INT64_MAX;
   }
 
   // One that spills more, and by enough to keep the number of trials small.
@@ -71,7 +76,7 @@ class Scheduler {
       const int64_t size = network_.buffers[i].size_bytes();
       if (search_.is_cached(i) && size <= limit) largest = std::max(largest, size);
     }
-    return largest * 3 / 4;
+    return std::min(largest * 3 / 4, budget_);
   }
 
   Result<Schedule> all_spilled() {

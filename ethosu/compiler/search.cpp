@@ -189,12 +189,11 @@ std::optional<Route> Search::fastest_within(int64_t budget_bytes) const {
   return route;
 }
 
-int64_t Search::least_budget(bool with_cascades) const {
+int64_t Search::least_budget() const {
   std::vector<int64_t> least(network_.kernels.size() + 1, INT64_MAX);
   least[0] = 0;
   for (size_t i = 0; i < segments_.size(); ++i) {
     const Segment& segment = segments_[i];
-    if (!with_cascades && segment.first != segment.last) continue;
     least[segment.last + 1] =
         std::min(least[segment.last + 1], std::max(least[segment.first], segment_bytes_[i]));
   }

@@ -37,11 +37,9 @@ class Search {
   // Keeps whole buffers of more than so many bytes out of fast scratch.
   void spill_above(int64_t bytes);
   [[nodiscard]] bool is_cached(size_t buffer) const { return is_cached_[buffer]; }
-  [[nodiscard]] int64_t weight_bytes(size_t kernel) const { return costs_.weight_bytes(kernel); }
 
   [[nodiscard]] std::optional<Route> fastest_within(int64_t budget_bytes) const;
-  // The least budget that has a route. Without cascades, that of the tensors alone.
-  [[nodiscard]] int64_t least_budget(bool with_cascades) const;
+  [[nodiscard]] int64_t least_budget() const;
 
  private:
   void add_single(size_t kernel);

@@ -13,6 +13,7 @@ constexpr int64_t kLanes = 16;
 struct Axis {
   int64_t size = 1;
   std::array<int64_t, kMaxViews> strides = {};
+  bool is_rows = false;  // Whether it comes before the last two.
 };
 
 bool can_merge(const Axis& outer, const Axis& inner) {
@@ -32,6 +33,7 @@ std::vector<Axis> axes_of(std::span<const View> views) {
   for (size_t i = 0; i < views[0].rank(); ++i) {
     if (views[0].shape[i] == 1) continue;
     Axis& axis = axes.emplace_back(views[0].shape[i]);
+    axis.is_rows = i + 2 < views[0].rank();
     for (size_t v = 0; v < views.size(); ++v) axis.strides.at(v) = views[v].strides[i];
   }
   return axes;
@@ -83,8 +85,11 @@ Volumes arrange(std::span<const View> views) {
     volumes.loops.push_back(*least);
     rest.erase(least);
   }
-  if (!rest.empty()) volumes.x = rest.back();
-  if (rest.size() == 2) volumes.y = rest.front();
+  if (rest.size() == 2 || (rest.size() == 1 && rest[0].is_rows)) {
+    volumes.y = rest.front();
+    rest.erase(rest.begin());
+  }
+  if (!rest.empty()) volumes.x = rest.front();
   return volumes;
 }
 
