@@ -21,7 +21,10 @@ int64_t scaled(int64_t value, Scale scale, Rounding rounding, int double_bit = 3
   }
   if (rounding == Rounding::Truncate) nudge = value < 0 ? (uint64_t{1} << scale.shift) - 1 : 0;
   const Wide result = (Wide{value} * int64_t{scale.multiplier} + nudge) >> (scale.shift & 63);
-  return static_cast<int64_t>(result);
+  const auto low = static_cast<int64_t>(result);
+  // What does not fit must still saturate, and leave room for a zero point.
+  if (low != result) return value < 0 ? INT64_MIN / 2 : INT64_MAX / 2;
+  return std::clamp(low, INT64_MIN / 2, INT64_MAX / 2 + 1);
 }
 
 // Takes accumulators to memory: bias, scale, zero point, clamp and table.

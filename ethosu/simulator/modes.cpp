@@ -29,6 +29,11 @@ std::string_view rounding_name(Rounding rounding) {
   return kNames[std::to_underlying(rounding)];
 }
 
+std::string_view accumulator_name(const Kernel& k) {
+  constexpr std::string_view kNames[] = {"int32", "int40", "float16"};
+  return kNames[std::to_underlying(k.accumulator)];
+}
+
 // Fetching and storing are the same for every operation.
 void add_map(Modes& modes, std::string_view role, const FeatureMap& map) {
   modes.add("{} {} {}", role, map.type.name(), map.bricks ? "NHCWB16" : "NHWC");
@@ -101,8 +106,8 @@ void add_operands(Modes& modes, const Kernel& k, const FeatureMap& second) {
   if (k.kind != KernelKind::Add && k.kind != KernelKind::Sub) return;
 
   if (k.operand_scaling == OperandScaling::Both16) {
-    if (k.opa_scale.multiplier > 0x7FFF || k.opa_scale.shift != 0) {
-      modes.add("operand multipliers above 15 bits or with a shift");
+    if (k.opa_scale.multiplier > 0xFFFF || k.opa_scale.shift != 0) {
+      modes.add("operand multipliers above 16 bits or with a shift");
     }
     if (k.opa_scale.multiplier != k.opb_scale.multiplier) modes.add("unequal operand multipliers");
     if (k.opa_scale.multiplier == 1) return;
@@ -122,7 +127,7 @@ void add_scaling(Modes& modes, const Kernel& k) {
   const std::string_view kind = name_of(k.kind);
   const std::string_view rounding = rounding_name(k.rounding);
   if (!k.global_scale && k.has_records()) {
-    modes.add("{} of {} bits scaled per channel, {} rounding", kind, bits_of(k.ifm), rounding);
+    modes.add("{} scaled per channel from {}, {} rounding", kind, accumulator_name(k), rounding);
     if (k.cores == 2) modes.add("{} per channel on two cores", kind);
     return;
   }
@@ -163,9 +168,7 @@ void add_kernel(Modes& modes, const Kernel& k) {
   if (k.is_elementwise()) {
     if (k.ifm2) add_operands(modes, k, *k.ifm2);
   } else {
-    constexpr std::string_view kAccumulators[] = {"int32", "int40", "float16"};
-    modes.add("{} of {} bits in {} accumulators", kind, bits_of(k.ifm),
-              kAccumulators[std::to_underlying(k.accumulator)]);
+    modes.add("{} of {} bits in {} accumulators", kind, bits_of(k.ifm), accumulator_name(k));
     add_window(modes, k);
   }
   if (k.upscale != Upscale::None) {

@@ -73,7 +73,7 @@ Result<> place_weights(const Kernel& k, int core, Bytes stream, std::span<int16_
   const bool depthwise = k.kind == KernelKind::Depthwise;
   const int64_t outputs = share(k.ofm.extent.depth, k, core);
   const int64_t block_outputs = share(k.block.depth, k, core);
-  if (block_outputs % kGroup != 0 && block_outputs < outputs) {
+  if (block_outputs < outputs && (block_outputs == 0 || block_outputs % kGroup != 0)) {
     return malformed("a block of depth {} does not give each core whole groups of 8 channels",
                      k.block.depth);
   }
