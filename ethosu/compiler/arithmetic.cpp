@@ -18,7 +18,7 @@ Result<> widen(Builder& builder, const Input& input, const View& target) {
 
 Result<View> widened(Builder& builder, const Input& input) {
   if (input.view.dtype == DType::Int32) return input.view;
-  const View wide = builder.allocate({DType::Int32, input.view.shape});
+  View wide = builder.allocate({DType::Int32, input.view.shape});
   TRY(widen(builder, input, wide));
   return wide;
 }
@@ -72,7 +72,7 @@ Result<> cast(Builder& builder, const View& input, const View& target) {
 // the interval and the position in it, and interpolates in 32 bits.
 Result<> interpolate(Builder& builder, const Tensor& table, const View& input, const View& target) {
   const auto look_up = [&](auto entry) -> Result<View> {
-    const View result = builder.allocate(input.type());
+    View result = builder.allocate(input.type());
     TRY(builder.copy({input}, result, {.activation = {.table = interpolating_table(entry)}}));
     return result;
   };

@@ -100,7 +100,7 @@ std::optional<Tensor> Builder::contents(const View& view) const {
 
 Result<View> Builder::readable(const View& view) {
   if (view.is_readable()) return view;
-  const View copied = allocate(view.type());
+  View copied = allocate(view.type());
   TRY(copy({view}, copied));
   return copied;
 }
@@ -233,7 +233,7 @@ Result<View> Builder::computed(ElementwiseMode mode, const View& a, const View& 
                                std::optional<DType> dtype) {
   Shape shape = a.shape;
   for (size_t i = 0; i < shape.size(); ++i) shape[i] = std::max(shape[i], b.shape[i]);
-  const View result = allocate({dtype.value_or(a.dtype), shape});
+  View result = allocate({dtype.value_or(a.dtype), shape});
   TRY(elementwise(mode, {a}, Input{b}, result));
   return result;
 }

@@ -48,7 +48,7 @@ std::optional<Cascade> Cascade::create(const Network& network, std::span<const U
       if (const std::optional<Link> link = link_of(*input)) stage.reads.push_back(*link);
     }
     stage.write = link_of(kernel.output);
-    // Taking turns would change the order of two writes to one place, or of a read and a write.
+    // Taking turns would change the order of a read and a write.
     const Usage& output = usages[kernel.output.buffer];
     is_sound &= output.last_write < output.first_read;
   }

@@ -138,7 +138,8 @@ Result<> settle_padding(Builder& builder, Convolution& term, const Shape& output
     return {};
   }
   term.input.view = builder.allocate({inside.dtype, padded});
-  TRY(builder.fill(term.input.view, term.input.prologue.zero_point));
+  TRY(fill_around(builder, term.input.view, {0, term.y.pad_before, term.x.pad_before, 0},
+                  inside.shape, term.input.prologue.zero_point));
   const View middle = term.input.view.sliced(1, term.y.pad_before, inside.shape[1])
                           .sliced(2, term.x.pad_before, inside.shape[2]);
   if (element_count(inside.shape) > 0) TRY(builder.copy({inside}, middle));

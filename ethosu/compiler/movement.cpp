@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "ethosu/compiler/recipes.h"
 
@@ -42,17 +43,22 @@ View place_of_input(const NodeView& node, size_t input, const View& result) {
   return part;
 }
 
-Result<> fill_padding(Builder& builder, const NodeView& node, const View& target) {
-  const std::vector<int64_t> padding = node.integers(Arg::Padding);
-  const int64_t value = node.integer(Arg::PadConst);
+Result<> fill_around(Builder& builder, const View& target, const Shape& starts, const Shape& sizes,
+                     int64_t value) {
   View rest = target;
-  for (size_t axis = 0; const int64_t size : node.input_type().shape) {
-    const int64_t before = padding[2 * axis];
-    TRY(builder.fill(rest.sliced(axis, 0, before), value));
-    TRY(builder.fill(rest.sliced(axis, before + size, padding[2 * axis + 1]), value));
-    rest = rest.sliced(axis++, before, size);
+  for (size_t axis = 0; axis < target.rank(); ++axis) {
+    const int64_t end = starts[axis] + sizes[axis];
+    TRY(builder.fill(rest.sliced(axis, 0, starts[axis]), value));
+    TRY(builder.fill(rest.sliced(axis, end, rest.shape[axis] - end), value));
+    rest = rest.sliced(axis, starts[axis], sizes[axis]);
   }
   return {};
+}
+
+Result<> fill_padding(Builder& builder, const NodeView& node, const View& target) {
+  const std::vector<int64_t> padding = node.integers(Arg::Padding);
+  const Shape starts(std::from_range, std::views::stride(padding, 2));
+  return fill_around(builder, target, starts, node.input_type().shape, node.integer(Arg::PadConst));
 }
 
 Result<> tile(Builder& builder, const View& input, const View& target) {

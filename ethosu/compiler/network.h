@@ -137,7 +137,7 @@ Kernel crop_channels(Kernel kernel, Range channels);
 
 struct Network {
   std::vector<Buffer> buffers;
-  std::vector<Kernel> kernels;  // In the order that they run in.
+  std::vector<Kernel> kernels;  // In the order that they run in. No two write the same byte.
   std::vector<size_t> inputs;   // A buffer of its own for each.
   std::vector<size_t> outputs;
 };

@@ -60,6 +60,9 @@ Result<> lower_elementwise(Builder& builder, const NodeView& node, std::span<con
 Result<View> view_of(Builder& builder, const NodeView& node, const View& input);
 // The part of the result of a CONCAT or a PAD that holds one of its inputs.
 View place_of_input(const NodeView& node, size_t input, const View& result);
+// All of `target` but one box.
+Result<> fill_around(Builder& builder, const View& target, const Shape& starts, const Shape& sizes,
+                     int64_t value);
 Result<> fill_padding(Builder& builder, const NodeView& node, const View& target);
 Result<> tile(Builder& builder, const View& input, const View& target);
 

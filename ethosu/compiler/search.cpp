@@ -35,7 +35,8 @@ Search::Search(const System& system, const Network& network, std::span<const Usa
       kMaxCascade);
   for (size_t last = 0; last < count; ++last) {
     add_single(last);
-    for (size_t first = last; first-- > 0 && last - first < longest;) add_cascades(first, last);
+    for (size_t before = 1; before <= last && before < longest; ++before)
+      add_cascades(last - before, last);
   }
   spill_above(INT64_MAX);
 }
