@@ -48,7 +48,7 @@ def run_error(status, model, *options):
         (4, {"input_0_vkdescriptortype": "\x1b[31m"}, "must be one of: VK_DESCRIPTOR_TYPE_"),
         (3, {"push_constants": "four"}, "must be like 'scale: 4, bias: 4'"),
         (3, {"code": COPY.replace("a[x]", "b[x]")}, "'b' : undeclared identifier"),
-        (3, {"code": '#version 460\n#include "/etc/hostname"'}, "the GLSL does not compile"),
+        (3, {"code": '#version 460\n#include "common.glsl"'}, "the GLSL does not compile"),
         (
             4,
             {
