@@ -9,8 +9,6 @@
 namespace tosac {
 namespace {
 
-constexpr int64_t kMaxElements = 6000;
-
 bool is_degenerate(const Tensor& tensor) {
   const int64_t count = tensor.type.element_count();
   if (count < 6) return false;
@@ -92,7 +90,8 @@ ValueId RandomBuilder::add(Op op, const std::vector<Tensor>& attributes,
   }
   const auto results =
       append_node(graph_, op, std::move(operands), result, fmt::format("n{}", graph_.nodes.size()));
-  if (!results || type(results->front()).element_count() > kMaxElements) throw Rejected();
+  if (!results || type(results->front()).element_count() > limits_.max_elements) throw Rejected();
+  if (limits_.allows != nullptr && !limits_.allows({graph_, graph_.nodes.back()})) throw Rejected();
   const auto tensors = evaluate({graph_, graph_.nodes.back()}, values);
   if (!tensors || is_degenerate(tensors->front())) throw Rejected();
   data_[results->front()] = tensors->front();
@@ -117,7 +116,7 @@ ValueId RandomBuilder::pick() {
   return pool_.back();
 }
 
-bool RandomBuilder::attempt(ValueId (*step)(RandomBuilder&, ValueId)) {
+bool RandomBuilder::attempt(Step step) {
   const size_t nodes = graph_.nodes.size();
   const size_t inputs = graph_.inputs.size();
   const size_t pool = pool_.size();

@@ -13,11 +13,19 @@ namespace tosac {
 // Grows a graph and runs each node as it is added, so that later choices can suit the data.
 class RandomBuilder {
  public:
-  explicit RandomBuilder(uint64_t seed) : bits_(seed) {}
+  using Step = ValueId (*)(RandomBuilder&, ValueId);
+  struct Limits {
+    int64_t max_elements = 6000;
+    bool (*allows)(const NodeView&) = nullptr;  // Any node, if null.
+  };
+
+  RandomBuilder(uint64_t seed, Limits limits) : bits_(seed), limits_(limits) {}
 
   // Runs `step` on a recent value. If a node that it adds is invalid, undefined, large or all but
   // constant, the whole step is undone and this returns false.
-  bool attempt(ValueId (*step)(RandomBuilder&, ValueId));
+  bool attempt(Step step);
+  // Ends the current step as a failure.
+  [[noreturn]] static void reject() { throw Rejected(); }
   RandomGraph finish() &&;
 
   int64_t between(int64_t low, int64_t high);
@@ -50,6 +58,7 @@ class RandomBuilder {
   ValueId pick();
 
   std::mt19937_64 bits_;
+  Limits limits_;
   Graph graph_;
   std::map<ValueId, Tensor> data_;
   std::vector<ValueId> pool_;  // What later steps may use.

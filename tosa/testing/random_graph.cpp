@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "tosa/testing/random_builder.h"
+#include "tosa/testing/random_steps.h"
 
 namespace tosac {
-namespace {
+namespace random_steps {
 
 using DType::Bool, DType::Int4, DType::Int8, DType::Int16, DType::Int32, DType::Int48;
 using Builder = RandomBuilder;
@@ -15,7 +15,6 @@ Tensor nan_mode() { return enum_attribute(NanMode::Propagate); }
 
 ValueId shape_operand(Builder& b, const Shape& values) { return b.constant(shape_tensor(values)); }
 
-// Scales x to about fill `to`, or half the bits of int32.
 ValueId rescale(Builder& b, ValueId x, DType to) {
   const TensorType from = b.type(x);
   const bool scale32 = from.dtype != Int48 && b.chance(80);
@@ -41,7 +40,6 @@ ValueId rescale(Builder& b, ValueId x, DType to) {
 
 ValueId cast(Builder& b, ValueId x, DType to) { return b.add(Op::Cast, {}, {x}, to); }
 
-// x as it is if it has one of these types, and otherwise converted to one.
 ValueId as(Builder& b, ValueId x, std::initializer_list<DType> types) {
   const DType from = b.type(x).dtype;
   if (std::ranges::contains(types, from)) return x;
@@ -93,7 +91,6 @@ ValueId clamp(Builder& b, ValueId x) {
                dtype);
 }
 
-// What usually follows an operator that widens.
 ValueId requantise(Builder& b, ValueId x) {
   if (b.chance(10)) return x;
   x = rescale(b, x, b.one_of({Int8, Int8, Int8, Int16}));
@@ -389,42 +386,46 @@ ValueId with_constant_expression(Builder& b, ValueId x) {
   return b.add(Op::BitwiseXor, {}, {x, computed}, type.dtype);
 }
 
-}  // namespace
+Builder::Step any_step(Builder& b) {
+  return b.one_of({convolution,
+                   convolution,
+                   convolution,
+                   convolution,
+                   convolution,
+                   residual,
+                   matmul,
+                   pool,
+                   resize,
+                   reduce,
+                   reduce,
+                   binary,
+                   binary,
+                   binary,
+                   multiply,
+                   shift,
+                   unary,
+                   unary,
+                   table,
+                   select,
+                   index,
+                   concat,
+                   view,
+                   view,
+                   view,
+                   reshapes,
+                   between_transposes,
+                   between_transposes,
+                   duplicate,
+                   with_constant_expression});
+}
+
+}  // namespace random_steps
 
 RandomGraph random_graph(uint64_t seed, int steps) {
-  Builder b(seed);
+  RandomBuilder b(seed, {});
   for (int step = 0; step < steps; ++step) {
     // The step is chosen once, or those that are seldom rejected would crowd out the rest.
-    const auto chosen = b.one_of({convolution,
-                                  convolution,
-                                  convolution,
-                                  convolution,
-                                  convolution,
-                                  residual,
-                                  matmul,
-                                  pool,
-                                  resize,
-                                  reduce,
-                                  reduce,
-                                  binary,
-                                  binary,
-                                  binary,
-                                  multiply,
-                                  shift,
-                                  unary,
-                                  unary,
-                                  table,
-                                  select,
-                                  index,
-                                  concat,
-                                  view,
-                                  view,
-                                  view,
-                                  reshapes,
-                                  between_transposes,
-                                  between_transposes,
-                                  duplicate,
-                                  with_constant_expression});
+    const auto chosen = random_steps::any_step(b);
     constexpr int kAttempts = 50;
     for (int attempt = 0; attempt < kAttempts && !b.attempt(chosen);) ++attempt;
   }
