@@ -11,6 +11,14 @@ using enum ElementwiseMode;
 bool is_unit(Scale scale) { return scale.multiplier == uint64_t{1} << scale.shift; }
 
 Result<> widen(Builder& builder, const Input& input, const View& target) {
+  if (input.prologue.is_unsigned && input.view.dtype == DType::Int16) {
+    // Only pooling is known to read uint16, so that takes off half the range first.
+    const View centred = builder.allocate(input.view.type());
+    TRY(builder.copy({input.view, {-INT16_MIN, true}}, centred));
+    const View rest =
+        builder.scalar(DType::Int16, input.prologue.zero_point + INT16_MIN, target.rank());
+    return builder.elementwise(Sub, {centred}, Input{rest}, target);
+  }
   const View zero = builder.scalar(input.view.dtype, 0, target.rank());
   return builder.elementwise(Add, input, Input{zero, {.is_unsigned = input.prologue.is_unsigned}},
                              target);
