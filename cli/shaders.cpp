@@ -32,6 +32,10 @@ Result<> supply_values(Model& model, std::string_view shader, const SharedBytes&
   if (!text_of(file.view()).starts_with("\x93NUMPY"))
     return set_push_constants(model, shader, file.view());
   const NpyArray array = TRY(read_npy(file));
+  // NumPy's default types, which the block's padding could otherwise hide.
+  if (array.item_bytes > 4) {
+    return malformed("the file holds {}; save 32-bit values, or else the block's raw bytes", array);
+  }
   return set_push_constants(model, shader, array.data.view());
 }
 

@@ -2,6 +2,7 @@
 
 import base64
 
+import numpy as np
 import pytest
 
 from tests.harness import convert, refusal, save_all
@@ -114,6 +115,10 @@ def test_wrong_options(tmp_path):
     values.write_bytes(bytes(20))
     assert "takes 4 bytes of push constants, but 20" in run_error(
         3, model, "--push-constants", values
+    )
+    np.save(tmp_path / "wide.npy", [1.0])
+    assert "float64[1]; save 32-bit" in run_error(
+        3, model, "--push-constants", tmp_path / "wide.npy"
     )
     assert "shader 0 is 'warp'" in run_error(2, model, f"--push-constants=wrap={values}")
     assert "absent.comp" in run_error(3, model, "--shader", tmp_path / "absent.comp")
