@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "converter/formats.h"
 #include "converter/mlir/reader.h"
+#include "ethosu/containers.h"
 #include "runtime/package/package.h"
 #include "shader/partition.h"
 #include "tosa/flatbuffer/json.h"
@@ -106,6 +107,12 @@ std::optional<Signature> recognise(std::string_view text) {
 
 Failure not_a_model(Bytes file) {
   if (file.empty()) return malformed("the file is empty");
+  if (ethosu::container_of(file)) {
+    Failure failure = unsupported("this is compiled for an Ethos-U, and holds no TOSA graph");
+    failure.error().notes.emplace_back(
+        "`tosac run` and `tosac inspect` take it, and `tosac validate` does after its model");
+    return failure;
+  }
   const auto signature = recognise(text_of(file));
   if (!signature) {
     return malformed(

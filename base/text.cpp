@@ -51,4 +51,12 @@ std::string excerpt(std::string_view text) { return escape(text, 160); }
 
 std::string quote(std::string_view name) { return "'" + excerpt(name) + "'"; }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return lower;
+}
+
 }  // namespace tosac

@@ -14,4 +14,7 @@ std::string excerpt(std::string_view text);
 // A name from a model, as an excerpt in single quotes.
 std::string quote(std::string_view name);
 
+// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
+
 }  // namespace tosac

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 
 #include "base/text.h"
 #include "cli/cache_folder.h"
@@ -15,6 +16,7 @@ constexpr const char* kFooter = R"(Examples:
   tosac run model.vgf --input x.npy --output-dir out
   tosac validate model.tosa model.vgf
   tosac bench model.vgf --profile
+  tosac convert model.tosa -o model.npz --target ethos-u55-128
 
 Exit codes:
   0  done           2  wrong usage            4  valid, but unsupported
@@ -24,17 +26,28 @@ constexpr const char* kConvertExamples = R"(Examples:
   tosac convert model.tosa -o model.vgf
   tosac convert model.mlir -o model.tosa
   tosac convert upscaler.tosa -o 540p.vgf --input-shape 1x540x960x3
-  tosac convert model.tosa -o model.vgf --print-after all)";
+  tosac convert model.tosa -o model.vgf --print-after all
+  tosac convert model.tosa -o model.npz --target ethos-u55-128 --optimise size
+  tosac convert model.tosa -o model.bin --target ethos-u65-256 --memory-mode Sram_Only)";
 
 constexpr const char* kRunExamples = R"(Examples:
   tosac run model.vgf --input x.npy --output-dir out
   tosac run model.tosa --input mask=m.npy --input image=x.npy --output-dir out
-  tosac run model.tosa --input x.npy --output-dir out --backend reference)";
+  tosac run model.tosa --input x.npy --output-dir out --backend reference
+  tosac run model.npz --input x.npy --output-dir out)";
 
 constexpr const char* kValidateExamples = R"(Examples:
   tosac validate model.tosa
   tosac validate model.tosa model.vgf --input x.npy
-  tosac validate model.tosa --seed 7 --save-reproducer fault)";
+  tosac validate model.tosa --seed 7 --save-reproducer fault
+  tosac validate model.tosa --target ethos-u55-128
+  tosac validate model.tosa model_vela.npz)";
+
+constexpr const char* kInspectExamples = R"(Examples:
+  tosac inspect model.npz
+  tosac inspect model.bin --dump)";
+
+constexpr const char* kEthosuGroup = "Ethos-U options";
 
 constexpr const char* kBenchExamples = R"(Examples:
   tosac bench model.vgf --iterations 50 --json
@@ -138,20 +151,55 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_target(CLI::App& command, Arguments& arguments) {
-  add_text(command, "--target", arguments.target, "TARGET", "vulkan (the default)");
+  add_text(command, "--target", arguments.target, "TARGET",
+           "vulkan (the default), ethos-u55-128, ethos-u55-256, ethos-u65-256 or ethos-u65-512");
+  ethosu::SystemOptions& system = arguments.system;
+  const auto choose = [&arguments](const std::string& goal) {
+    arguments.goal = goal == "size" ? ethosu::Goal::Size : ethosu::Goal::Performance;
+  };
+  const auto set_size = [&system](const std::string& text) {
+    int64_t bytes = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bytes);
+    if (error != std::errc() || *end != '\0') {
+      throw CLI::ValidationError("--arena-cache-size", quote(text) + " is not a number of bytes");
+    }
+    system.arena_cache_bytes = bytes;
+  };
+  CLI::Option* const options[] = {
+      command
+          .add_option_function<std::string>("--optimise", choose,
+                                            "performance (the default), or size for least scratch")
+          ->option_text("GOAL")
+          ->transform(CLI::IsMember({"size", "performance"}, CLI::ignore_case)),
+      add_list(command, "--config", system.configs, "FILE",
+               "One of Vela's .ini files; Arm/vela.ini is built in"),
+      add_text(command, "--system-config", system.system_config, "NAME",
+               "A [System_Config.NAME], which describes the memories"),
+      add_text(command, "--memory-mode", system.memory_mode, "NAME",
+               "Sram_Only, Shared_Sram, Dedicated_Sram or another [Memory_Mode.NAME]"),
+      command
+          .add_option_function<std::string>(
+              "--arena-cache-size", set_size,
+              "The most fast scratch with a dedicated SRAM, or else the most scratch")
+          ->option_text("BYTES")};
+  for (CLI::Option* option : options) option->group(kEthosuGroup);
 }
 
 void add_format(CLI::App& command, Arguments& arguments) {
   const auto choose = [&arguments](const std::string& name) {
+    arguments.container = ethosu::container_named(name);
+    if (arguments.container) return;
     arguments.format =
         static_cast<Format>(std::ranges::find(kFormatNames, name) - std::begin(kFormatNames));
   };
+  std::vector<std::string> names(std::begin(kFormatNames), std::end(kFormatNames));
+  for (const std::string_view name : ethosu::kContainerNames) names.emplace_back(name);
   command
-      .add_option_function<std::string>(
-          "--format", choose, "vgf, tosa, json or mlir; by default FILE's extension, or else vgf")
+      .add_option_function<std::string>("--format", choose,
+                                        "vgf, tosa, json or mlir, or for Ethos-U npz or bin; by "
+                                        "default FILE's extension, or else vgf")
       ->option_text("FORMAT")
-      ->check(CLI::IsMember(
-          std::vector<std::string>(std::begin(kFormatNames), std::end(kFormatNames))));
+      ->check(CLI::IsMember(names));
 }
 
 void add_seed(CLI::App& command, Arguments& arguments) {
@@ -174,8 +222,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
     return command;
   };
 
-  CLI::App& convert = *add(Command::Convert, "convert",
-                           "Convert a model to VGF, or to TOSA in any form", kConvertExamples);
+  CLI::App& convert =
+      *add(Command::Convert, "convert",
+           "Convert a model to VGF, for an Ethos-U, or to TOSA in any form", kConvertExamples);
   add_text(convert, "-o,--output", arguments.output, "FILE", "The file to write")->required();
   add_format(convert, arguments);
   add_target(convert, arguments);
@@ -185,11 +234,14 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_text(run, "--output-dir", arguments.output_dir, "DIR", "Where to write output_0.npy, ...")
       ->required();
   add_run_options(run, arguments);
+  run.get_option("MODEL")->description(
+      "TOSA as a flatbuffer, JSON or MLIR text, a VGF, or an Ethos-U .npz or .bin to simulate");
 
   CLI::App& validate = *add(Command::Validate, "validate",
                             "Compare a converted model with the reference", kValidateExamples);
   add_run_options(validate, arguments);
-  add_text(validate, "ARTIFACT", arguments.artifact, " ", "Its VGF; converted now if absent");
+  add_text(validate, "ARTIFACT", arguments.artifact, " ",
+           "Its VGF, or Ethos-U .npz or .bin; converted now if absent");
   add_target(validate, arguments);
   add_seed(validate, arguments);
   validate
@@ -198,6 +250,12 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->option_text("SHARE");
   add_text(validate, "--save-reproducer", arguments.reproducer_dir, "DIR",
            "On a mismatch, save the operator at fault with its inputs and right outputs");
+
+  CLI::App& inspect =
+      *add(Command::Inspect, "inspect", "Describe an Ethos-U output", kInspectExamples);
+  add_text(inspect, "MODEL", arguments.model, " ", "Vela's raw .npz, or ExecuTorch's block stream")
+      ->required();
+  inspect.add_flag("--dump", arguments.dump, "Disassemble its commands too");
 
   CLI::App& bench = *add(Command::Bench, "bench", "Time a model", kBenchExamples);
   add_run_options(bench, arguments);
@@ -215,6 +273,19 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add(Command::Devices, "devices", "List the Vulkan devices, best first", kDevicesExamples);
 }
 
+void note_target_options(const CLI::App& command, Arguments& arguments) {
+  constexpr std::string_view kForVulkan[] = {"--device", "--no-fuse", "--kernel-path", "--shader",
+                                             "--push-constants"};
+  if (arguments.engine.backend != Backend::Auto) arguments.vulkan_option = "--backend";
+  for (const CLI::Option* option : command.parse_order()) {
+    const std::string name = option->get_name();
+    if (std::ranges::contains(kForVulkan, name)) arguments.vulkan_option = name;
+    if (option->get_group() == kEthosuGroup) arguments.ethosu_option = name;
+  }
+  if (arguments.container)
+    arguments.ethosu_option = fmt::format("--format {}", *arguments.container);
+}
+
 Failure usage_failure(const CLI::App& app, std::string_view problem) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   const std::vector<std::string> rest = app.remaining();
@@ -222,9 +293,9 @@ Failure usage_failure(const CLI::App& app, std::string_view problem) {
                         ? fail(Code::Usage, "there is no command {}", quote(rest[0]))
                         : fail(Code::Usage, "{}", problem);
   failure.error().notes.push_back(
-      chosen.empty()
-          ? "the commands are convert, run, validate, bench, tune and devices; see `tosac --help`"
-          : fmt::format("see `tosac {} --help`", chosen[0]->get_name()));
+      chosen.empty() ? "the commands are convert, run, validate, inspect, bench, tune and devices; "
+                       "see `tosac --help`"
+                     : fmt::format("see `tosac {} --help`", chosen[0]->get_name()));
   return failure;
 }
 
@@ -233,7 +304,8 @@ Failure usage_failure(const CLI::App& app, std::string_view problem) {
 Result<std::optional<Arguments>> parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
   arguments.engine.device.cache_dir = default_cache_folder();
-  CLI::App app("Converts TOSA models to VGF and runs them on Vulkan.", "tosac");
+  CLI::App app("Converts TOSA models to VGF and runs them on Vulkan, or compiles them for Ethos-U.",
+               "tosac");
   app.formatter(std::make_shared<Formatter>());
   app.footer(kFooter);
   app.set_version_flag("--version", "tosac " TOSAC_VERSION, "Print the version and exit");
@@ -251,6 +323,7 @@ Result<std::optional<Arguments>> parse_arguments(int argc, const char* const* ar
   if (arguments.tolerance && !(*arguments.tolerance >= 0 && *arguments.tolerance <= 1)) {
     return usage_failure(app, "--tolerance must be from 0 to 1");
   }
+  note_target_options(*app.get_subcommands()[0], arguments);
   return arguments;
 }
 

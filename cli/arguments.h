@@ -8,18 +8,21 @@
 #include "analysis/execution.h"
 #include "base/result.h"
 #include "converter/formats.h"
+#include "ethosu/compiler/compiler.h"
+#include "ethosu/containers.h"
 
 namespace tosac::cli {
 
-enum class Command { Convert, Run, Validate, Bench, Tune, Devices };
+enum class Command { Convert, Run, Validate, Inspect, Bench, Tune, Devices };
 
 struct Arguments {
   Command command = Command::Devices;
   std::string model;
   std::string artifact;
-  std::string target = "vulkan";
+  std::string target;  // Empty for the artifact's, or else Vulkan.
   std::string output;
   std::optional<Format> format;
+  std::optional<ethosu::Container> container;  // In place of a format.
   std::string output_dir;
   std::string reproducer_dir;
   std::vector<std::string> inputs;
@@ -27,10 +30,16 @@ struct Arguments {
   std::vector<std::string> shaders;
   std::vector<std::string> push_constants;
   EngineOptions engine;
+  ethosu::SystemOptions system;
+  ethosu::Goal goal = ethosu::Goal::Performance;
+  // An option that was given and that only that kind of target has, if there was one.
+  std::string vulkan_option;
+  std::string ethosu_option;
   uint64_t seed = 0;
   std::optional<double> tolerance;
   int iterations = 10;
   bool profile = false;
+  bool dump = false;
   bool json = false;
 };
 

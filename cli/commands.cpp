@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 
 #include "analysis/artifact.h"
 #include "analysis/macs.h"
 #include "analysis/random_inputs.h"
 #include "analysis/shaders.h"
-#include "base/text.h"
+#include "base/file.h"
+#include "cli/ethosu.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
 #include "cli/shaders.h"
@@ -28,23 +30,19 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-Result<> check_target(std::string_view target) {
-  constexpr std::string_view kEthosProfiles[] = {
-      "ethos-u55-128", "ethos-u55-256", "ethos-u65-256",  "ethos-u65-512", "ethos-u85-128",
-      "ethos-u85-256", "ethos-u85-512", "ethos-u85-1024", "ethos-u85-2048"};
-  if (target == "vulkan") return {};
-  if (std::ranges::contains(kEthosProfiles, target) || target.ends_with(".toml")) {
-    return unsupported("target {}: Ethos-U is not supported; the one target is vulkan",
-                       quote(target));
-  }
-  return fail(Code::Usage, "there is no target {}; the one target is vulkan", quote(target));
-}
-
-Result<Model> open_resized_model(const Arguments& arguments) {
-  Model model = TRY(open_model(arguments.model));
+Result<Model> open_resized_model(const Arguments& arguments, const SharedBytes& file) {
+  Model model = TRY(open_model(arguments.model, file));
   TRY(resize_model(model, arguments));
   TRY(supply_shaders(model, arguments));
   return model;
+}
+
+Result<Model> open_resized_model(const Arguments& arguments) {
+  return open_resized_model(arguments, TRY(read_file(arguments.model)));
+}
+
+Result<const ethosu::Accelerator*> given_target(const Arguments& arguments) {
+  return find_target(arguments.target.empty() ? "vulkan" : arguments.target);
 }
 
 std::vector<PortReport> describe(const Graph& graph, std::span<const Port> ports,
@@ -59,7 +57,8 @@ std::vector<PortReport> describe(const Graph& graph, std::span<const Port> ports
 }
 
 EngineReport describe(const Engine& engine, const Arguments& arguments) {
-  return {engine.backend(), arguments.engine.backend == Backend::Auto, engine.device_name()};
+  return {format_as(engine.backend()), arguments.engine.backend == Backend::Auto,
+          engine.device_name()};
 }
 
 // The --input files, or random data if there are none.
@@ -80,14 +79,46 @@ Result<std::vector<std::string>> save_outputs(const Graph& graph, std::span<cons
   return files.paths();
 }
 
-Result<Model> open_artifact(const Model& model, const Arguments& arguments) {
+// What `validate` is to run. Without an ARTIFACT, it has only the NPU of --target, if that is one.
+struct GivenArtifact {
+  SharedBytes file;
+  std::optional<EthosuFile> compiled;
+  const ethosu::Accelerator* accelerator = nullptr;
+};
+
+Result<GivenArtifact> read_artifact(const ethosu::Accelerator* target, const Arguments& arguments) {
+  if (arguments.artifact.empty()) return GivenArtifact{.accelerator = target};
+  GivenArtifact artifact{TRY(read_file(arguments.artifact))};
+  artifact.compiled = TRY(open_ethosu_file(arguments.artifact, artifact.file));
+  if (artifact.compiled) artifact.accelerator = artifact.compiled->accelerator;
+  if (arguments.target.empty() || artifact.accelerator == target) return artifact;
+  if (artifact.compiled) {
+    return fail(Code::Usage, "{} is for {}, but --target is {}", arguments.artifact,
+                artifact.accelerator->name, arguments.target);
+  }
+  std::ignore = TRY(open_model(arguments.artifact, artifact.file));
+  return fail(Code::Usage, "{} is not an Ethos-U output, but --target is {}", arguments.artifact,
+              arguments.target);
+}
+
+Result<Model> open_artifact(const Model& model, const SharedBytes& file,
+                            const Arguments& arguments) {
   if (!arguments.artifact.empty()) {
-    Model artifact = TRY(open_model(arguments.artifact));
+    Model artifact = TRY(open_model(arguments.artifact, file));
     TRY(within(arguments.artifact,
                fill_placeholders(model.graph, artifact, arguments.engine.passes)));
     return artifact;
   }
   return within(arguments.model, default_artifact(model, arguments.engine.passes));
+}
+
+ArtifactOptions artifact_options(const Arguments& arguments) {
+  return {.model_name = arguments.model,
+          .artifact_name = arguments.artifact.empty() ? arguments.model : arguments.artifact,
+          .may_resize = !arguments.input_shapes.empty(),
+          .tolerance = arguments.tolerance,
+          .progress = arguments.engine.reference.progress,
+          .skipped_passes = arguments.engine.passes.skip};
 }
 
 Result<> save_reproducer(const Graph& graph, const Culprit& culprit, const Arguments& arguments) {
@@ -118,10 +149,85 @@ Result<Profile> profile_kernels(const runtime::Device& device, runtime::Runner& 
   return profile;
 }
 
+Result<> save_conversion(Pieces contents, const Arguments& arguments, ConvertReport& report) {
+  report.size_bytes = total_size(contents);
+  Outputs files(TRY(input_paths({}, arguments)));
+  TRY(files.add(arguments.output, std::move(contents)));
+  return files.write();
+}
+
+Result<ConvertReport> convert_for_npu(const ethosu::Accelerator& accelerator,
+                                      const Arguments& arguments) {
+  const ethosu::Container container = TRY(choose_container(arguments));
+  const ethosu::CompileOptions options = TRY(compile_options(accelerator, arguments));
+  Graph graph = TRY(open_resized_model(arguments)).graph;
+  if (auto known = within(arguments.model, require_static(graph)); !known) {
+    known.error().notes.emplace_back("give --input-shape, as in 1x224x224x3");
+    return Failure(known.error());
+  }
+  const ethosu::Executable executable =
+      TRY(within(arguments.model, ethosu::compile(graph, options)));
+  // Variables have become ports, and the report lists them.
+  if (!graph.variables.empty()) TRY(within(arguments.model, legalise(graph)));
+  ConvertReport report{.path = arguments.output,
+                       .inputs = describe(graph, graph.inputs),
+                       .outputs = describe(graph, graph.outputs),
+                       .npu = NpuReport{options.system, describe_memory(executable)}};
+  Pieces contents = TRY(within(arguments.model, ethosu::write_executable(executable, container)));
+  TRY(save_conversion(std::move(contents), arguments, report));
+  return report;
+}
+
+Result<RunReport> run_in_simulator(const EthosuFile& file, const Arguments& arguments) {
+  TRY(check_options_apply(file.accelerator, arguments));
+  if (!arguments.input_shapes.empty()) {
+    return fail(Code::Usage, "--input-shape cannot resize {}; give it to `tosac convert`",
+                arguments.model);
+  }
+  const Graph graph = ports_of(file.executable);
+  const std::vector<SharedBytes> inputs =
+      TRY(read_raw_inputs(graph, file.executable.inputs, arguments));
+  const std::vector views(std::from_range, std::views::transform(inputs, &SharedBytes::view));
+  const Clock::time_point start = Clock::now();
+  const std::vector<Tensor> outputs =
+      TRY(within(arguments.model, run_executable(file.executable, views)));
+  const double run_ms = ms_since(start);
+  const std::vector<std::string> paths = TRY(save_outputs(graph, outputs, arguments));
+  return RunReport{describe_simulator(*file.accelerator), run_ms,
+                   describe(graph, graph.outputs, paths)};
+}
+
+// These two set the report's engine and validation.
+Result<> validate_on_vulkan(const Model& model, const GivenArtifact& given,
+                            std::vector<Tensor> inputs, const Arguments& arguments,
+                            ValidateReport& report) {
+  Model artifact = TRY(open_artifact(model, given.file, arguments));
+  const Engine engine = TRY(Engine::open(arguments.engine));
+  report.engine = describe(engine, arguments);
+  report.validation = TRY(validate_artifact(engine, model.graph, std::move(artifact),
+                                            std::move(inputs), artifact_options(arguments)));
+  return {};
+}
+
+Result<> validate_in_simulator(const Model& model, const GivenArtifact& given,
+                               std::vector<Tensor> inputs, const Arguments& arguments,
+                               ValidateReport& report) {
+  const ethosu::CompileOptions options = TRY(compile_options(*given.accelerator, arguments));
+  const ethosu::Executable executable =
+      given.compiled ? given.compiled->executable
+                     : TRY(within(arguments.model, ethosu::compile(model.graph, options)));
+  report.engine = describe_simulator(*given.accelerator);
+  report.validation = TRY(validate_executable(model.graph, executable, std::move(inputs), options,
+                                              artifact_options(arguments)));
+  return {};
+}
+
 }  // namespace
 
 Result<ConvertReport> convert_command(const Arguments& arguments) {
-  TRY(check_target(arguments.target));
+  const ethosu::Accelerator* accelerator = TRY(given_target(arguments));
+  TRY(check_options_apply(accelerator, arguments));
+  if (accelerator != nullptr) return convert_for_npu(*accelerator, arguments);
   Graph graph = TRY(open_resized_model(arguments)).graph;
   const Format format = arguments.format.value_or(format_of_path(arguments.output));
   // Variables become ports here, and the report lists them.
@@ -131,15 +237,15 @@ Result<ConvertReport> convert_command(const Arguments& arguments) {
                        .outputs = describe(graph, graph.outputs)};
   Pieces contents = TRY(
       within(arguments.model, write_model(std::move(graph), format, {arguments.engine.passes})));
-  report.size_bytes = total_size(contents);
-  Outputs files(TRY(input_paths({}, arguments)));
-  TRY(files.add(arguments.output, std::move(contents)));
-  TRY(files.write());
+  TRY(save_conversion(std::move(contents), arguments, report));
   return report;
 }
 
 Result<RunReport> run_command(const Arguments& arguments) {
-  Model model = TRY(open_resized_model(arguments));
+  const SharedBytes file = TRY(read_file(arguments.model));
+  const std::optional<EthosuFile> compiled = TRY(open_ethosu_file(arguments.model, file));
+  if (compiled) return run_in_simulator(*compiled, arguments);
+  Model model = TRY(open_resized_model(arguments, file));
   const std::vector<Tensor> inputs = TRY(read_inputs(model, arguments));
   const Engine engine = TRY(Engine::open(arguments.engine));
   Execution execution = TRY(within(arguments.model, engine.prepare(model)));
@@ -150,24 +256,16 @@ Result<RunReport> run_command(const Arguments& arguments) {
 }
 
 Result<ValidateReport> validate_command(const Arguments& arguments) {
-  TRY(check_target(arguments.target));
+  const ethosu::Accelerator* target = TRY(given_target(arguments));
   Model model = TRY(open_resized_model(arguments));
   auto [inputs, classes] = TRY(given_or_random_inputs(model, arguments));
-  Model artifact = TRY(open_artifact(model, arguments));
-  const Engine engine = TRY(Engine::open(arguments.engine));
-  ValidateReport report{.engine = describe(engine, arguments),
-                        .inputs = describe(model.graph, model.graph.inputs, classes)};
+  const GivenArtifact artifact = TRY(read_artifact(target, arguments));
+  TRY(check_options_apply(artifact.accelerator, arguments));
+  ValidateReport report{.inputs = describe(model.graph, model.graph.inputs, classes)};
   if (arguments.inputs.empty()) report.seed = arguments.seed;
 
-  const ArtifactOptions options{
-      .model_name = arguments.model,
-      .artifact_name = arguments.artifact.empty() ? arguments.model : arguments.artifact,
-      .may_resize = !arguments.input_shapes.empty(),
-      .tolerance = arguments.tolerance,
-      .progress = arguments.engine.reference.progress,
-      .skipped_passes = arguments.engine.passes.skip};
-  report.validation =
-      TRY(validate_artifact(engine, model.graph, std::move(artifact), std::move(inputs), options));
+  const auto check = artifact.accelerator != nullptr ? validate_in_simulator : validate_on_vulkan;
+  TRY(check(model, artifact, std::move(inputs), arguments, report));
   report.wants_reproducer = !arguments.reproducer_dir.empty();
   const std::optional<Culprit>& culprit = report.validation.culprit;
   if (report.wants_reproducer && culprit && culprit->reproducer) {
@@ -175,6 +273,16 @@ Result<ValidateReport> validate_command(const Arguments& arguments) {
     report.reproducer_dir = arguments.reproducer_dir;
   }
   return report;
+}
+
+Result<InspectReport> inspect_command(const Arguments& arguments) {
+  const SharedBytes file = TRY(read_file(arguments.model));
+  const std::optional<EthosuFile> compiled = TRY(open_ethosu_file(arguments.model, file));
+  if (compiled) return within(arguments.model, inspect_ethosu_file(*compiled, arguments.dump));
+  const std::optional<Format> format = format_of_contents(file.view());
+  if (!format) return Failure(within(arguments.model, load_model(file)).error());
+  return unsupported("{}: its format is {}, but inspect reads only Ethos-U outputs",
+                     arguments.model, kFormatNames[std::to_underlying(*format)]);
 }
 
 Result<BenchReport> bench_command(const Arguments& arguments) {

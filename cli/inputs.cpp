@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "analysis/artifact.h"
+#include "analysis/ethosu.h"
 #include "analysis/npy.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -115,6 +116,26 @@ Result<Tensor> decode_input(const SharedBytes& file, const TensorType& type, boo
   return failure;
 }
 
+Result<SharedBytes> decode_raw_input(const SharedBytes& file, const ethosu::IoTensor& port) {
+  const NpyArray array = TRY(read_npy(file));
+  const bool is_integer = std::string_view("biu").contains(array.kind);
+  if (is_integer && fits(array.shape, array.item_bytes, port)) return array.data;
+  return malformed("the file holds {}, but the model takes {}-byte integers of shape {}", array,
+                   port.element_bytes, to_string(type_of(port).shape));
+}
+
+Result<std::vector<std::string>> input_files(const Graph& graph, const Arguments& arguments) {
+  std::vector<std::string> paths;
+  for (const auto& path : TRY(assign_to_inputs(graph, "--input", arguments.inputs))) {
+    if (!path) {
+      const std::string& name = graph.inputs[paths.size()].name;
+      return listing_inputs(fail(Code::Usage, "no --input was given for {}", quote(name)), graph);
+    }
+    paths.push_back(*path);
+  }
+  return paths;
+}
+
 Result<> reshape_inputs(Model& model, std::span<const Shape> shapes, std::string_view path) {
   std::vector<std::string> texts;
   for (const Shape& shape : shapes) texts.push_back(to_string(shape));
@@ -124,8 +145,8 @@ Result<> reshape_inputs(Model& model, std::span<const Shape> shapes, std::string
 
 }  // namespace
 
-Result<Model> open_model(const std::string& path) {
-  Model model = TRY(load_model(path));
+Result<Model> open_model(const std::string& path, const SharedBytes& file) {
+  Model model = TRY(within(path, load_model(file)));
   for (const std::string& warning : model.warnings) {
     fmt::print(stderr, "tosac: warning: {}: {}\n", printable(path), printable(warning));
   }
@@ -153,23 +174,32 @@ Result<> resize_model(Model& model, const Arguments& arguments) {
 
 Result<std::vector<Tensor>> read_inputs(Model& model, const Arguments& arguments) {
   const Graph& graph = model.graph;
-  const PerInput paths = TRY(assign_to_inputs(graph, "--input", arguments.inputs));
+  const std::vector<std::string> paths = TRY(input_files(graph, arguments));
   const std::vector<bool> is_unsigned = unsigned_inputs(graph);
   std::vector<Tensor> tensors;
   std::vector<Shape> shapes;
   for (size_t i = 0; i < paths.size(); ++i) {
     const Port& port = graph.inputs[i];
-    if (!paths[i]) {
-      return listing_inputs(fail(Code::Usage, "no --input was given for {}", quote(port.name)),
-                            graph);
-    }
-    const SharedBytes file = TRY(read_file(*paths[i]));
-    tensors.push_back(TRY(within(fmt::format("{} for input {}", *paths[i], quote(port.name)),
+    const SharedBytes file = TRY(read_file(paths[i]));
+    tensors.push_back(TRY(within(fmt::format("{} for input {}", paths[i], quote(port.name)),
                                  decode_input(file, graph.type(port.value), is_unsigned[i]))));
     shapes.push_back(tensors.back().type.shape);
   }
   TRY(reshape_inputs(model, shapes, arguments.model));
   return tensors;
+}
+
+Result<std::vector<SharedBytes>> read_raw_inputs(const Graph& graph,
+                                                 std::span<const ethosu::IoTensor> ports,
+                                                 const Arguments& arguments) {
+  const std::vector<std::string> paths = TRY(input_files(graph, arguments));
+  std::vector<SharedBytes> inputs(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const SharedBytes file = TRY(read_file(paths[i]));
+    inputs[i] =
+        TRY(within(fmt::format("{} for input {}", paths[i], i), decode_raw_input(file, ports[i])));
+  }
+  return inputs;
 }
 
 Result<std::vector<std::string>> input_paths(const Graph& graph, const Arguments& arguments) {
@@ -178,6 +208,7 @@ Result<std::vector<std::string>> input_paths(const Graph& graph, const Arguments
     if (path) paths.push_back(*path);
   }
   paths.append_range(shader_paths(arguments));
+  paths.append_range(arguments.system.configs);
   return paths;
 }
 

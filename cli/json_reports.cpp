@@ -33,7 +33,7 @@ Json ports_json(const std::vector<PortReport>& ports, const char* source_key = "
 }
 
 Json engine_json(const EngineReport& engine) {
-  return {{"device", engine.device}, {"backend", format_as(engine.backend)}};
+  return {{"device", engine.device}, {"backend", engine.backend}};
 }
 
 Json comparison_json(const Comparison& comparison) {
@@ -57,13 +57,52 @@ Json comparison_json(const Comparison& comparison) {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+Json number_or_null(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }
+
+Json memory_json(const MemoryReport& memory) {
+  return {{"command_bytes", memory.command_bytes},
+          {"weights_bytes", memory.weights_bytes},
+          {"scratch_bytes", memory.scratch_bytes},
+          {"fast_scratch_bytes", number_or_null(memory.fast_scratch_bytes)}};
+}
+
+Json placed_json(const std::vector<PlacedPort>& ports) {
+  Json list = Json::array();
+  for (const auto& [port, region, offset_bytes] : ports) {
+    list.push_back(tensor_json(port.name, port.type));
+    list.back().update({{"region", region}, {"offset_bytes", offset_bytes}});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string as_json(const ConvertReport& report) {
-  return dump({{"file", report.path},
+  Json json = {{"file", report.path},
                {"size_bytes", report.size_bytes},
                {"inputs", ports_json(report.inputs)},
-               {"outputs", ports_json(report.outputs)}});
+               {"outputs", ports_json(report.outputs)}};
+  if (const auto& npu = report.npu) {
+    json["target"] = npu->system.accelerator->name;
+    json["system_config"] = npu->system.system_config;
+    json["memory_mode"] = npu->system.memory_mode;
+    json["arena_cache_size"] = number_or_null(npu->system.cache_bytes);
+    json.update(memory_json(npu->memory));
+  }
+  return dump(json);
+}
+
+std::string as_json(const InspectReport& report) {
+  Json json = {{"format", report.format},
+               {"target", report.target},
+               {"inputs", placed_json(report.inputs)},
+               {"outputs", placed_json(report.outputs)}};
+  json.update(memory_json(report.memory));
+  json["op_counts"] = Json::object();
+  for (const auto& [name, count] : report.op_counts) json["op_counts"][name] = count;
+  json["macs"] = number_or_null(report.macs);
+  if (!report.dump.empty()) json["dump"] = report.dump;
+  return dump(json);
 }
 
 std::string as_json(const RunReport& report) {

@@ -51,6 +51,7 @@ Result<int> run(int argc, char** argv) {
   switch (arguments.command) {
     case Command::Convert: return print_report(convert_command(arguments), arguments);
     case Command::Run: return print_report(run_command(arguments), arguments);
+    case Command::Inspect: return print_report(inspect_command(arguments), arguments);
     case Command::Bench: return print_report(bench_command(arguments), arguments);
     case Command::Tune: return print_report(tune_command(arguments), arguments);
     case Command::Devices: return print_report(devices_command(), arguments);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "analysis/execution.h"
 #include "analysis/validate.h"
+#include "ethosu/system.h"
 #include "runtime/device.h"
 #include "runtime/limits/device_limits.h"
 
@@ -19,9 +21,22 @@ struct PortReport {
 };
 
 struct EngineReport {
-  Backend backend = Backend::Compute;
+  std::string_view backend = format_as(Backend::Compute);
   bool is_automatic = false;
   std::string device;
+};
+
+// What an Ethos-U output needs of its NPU's memories.
+struct MemoryReport {
+  size_t command_bytes = 0;
+  size_t weights_bytes = 0;
+  int64_t scratch_bytes = 0;
+  std::optional<int64_t> fast_scratch_bytes;
+};
+
+struct NpuReport {
+  ethosu::System system;
+  MemoryReport memory;
 };
 
 struct ConvertReport {
@@ -29,6 +44,24 @@ struct ConvertReport {
   size_t size_bytes = 0;
   std::vector<PortReport> inputs;
   std::vector<PortReport> outputs;
+  std::optional<NpuReport> npu;
+};
+
+struct PlacedPort {
+  PortReport port;
+  int region = 0;
+  int64_t offset_bytes = 0;
+};
+
+struct InspectReport {
+  std::string_view format;
+  std::string_view target;
+  std::vector<PlacedPort> inputs;
+  std::vector<PlacedPort> outputs;
+  MemoryReport memory;
+  std::map<std::string_view, int64_t> op_counts;
+  std::optional<int64_t> macs;  // Unknown if the registers make no sense.
+  std::string dump;
 };
 
 struct RunReport {
@@ -84,6 +117,7 @@ struct DevicesReport {
 std::string as_text(const ConvertReport& report);
 std::string as_text(const RunReport& report);
 std::string as_text(const ValidateReport& report);
+std::string as_text(const InspectReport& report);
 std::string as_text(const BenchReport& report);
 std::string as_text(const TuneReport& report);
 std::string as_text(const DevicesReport& report);
@@ -91,6 +125,7 @@ std::string as_text(const DevicesReport& report);
 std::string as_json(const ConvertReport& report);
 std::string as_json(const RunReport& report);
 std::string as_json(const ValidateReport& report);
+std::string as_json(const InspectReport& report);
 std::string as_json(const BenchReport& report);
 std::string as_json(const TuneReport& report);
 std::string as_json(const DevicesReport& report);

@@ -1,8 +1,8 @@
 #include "converter/formats.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/text.h"
 #include "converter/mlir/printer.h"
 #include "converter/mlir/reader.h"
 #include "tosa/flatbuffer/json.h"
@@ -29,8 +29,7 @@ std::optional<Format> format_of_contents(Bytes file) {
 }
 
 Format format_of_path(std::string_view path) {
-  std::string extension(path.substr(std::min(path.rfind('.'), path.size())));
-  std::ranges::transform(extension, extension.begin(), [](uint8_t c) { return std::tolower(c); });
+  const std::string extension = lower_case(path.substr(std::min(path.rfind('.'), path.size())));
   if (extension == ".tosa") return Format::Tosa;
   if (extension == ".json") return Format::Json;
   return extension == ".mlir" || extension == ".tosamlir" ? Format::Mlir : Format::Vgf;

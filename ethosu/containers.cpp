@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/sizes.h"
+#include "base/text.h"
 #include "ethosu/block_stream.h"
 #include "ethosu/npz.h"
 
@@ -52,6 +53,12 @@ Result<> check_memory(const Executable& executable) {
 }
 
 }  // namespace
+
+std::optional<Container> container_named(std::string_view name) {
+  const auto* found = std::ranges::find(kContainerNames, lower_case(name));
+  if (found == std::end(kContainerNames)) return std::nullopt;
+  return static_cast<Container>(found - kContainerNames);
+}
 
 std::optional<Container> container_of(Bytes file) {
   if (is_block_stream(file)) return Container::Bin;

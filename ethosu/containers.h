@@ -16,6 +16,9 @@ constexpr std::string_view format_as(Container container) {
   return kContainerNames[static_cast<int>(container)];
 }
 
+// By one of those names, in any case.
+std::optional<Container> container_named(std::string_view name);
+
 // Nothing for any other file, which includes a zip archive that has no commands in it.
 std::optional<Container> container_of(Bytes file);
 

@@ -1,7 +1,6 @@
 #include "ethosu/ini.h"
 
 #include <algorithm>
-#include <cctype>
 #include <ranges>
 #include <set>
 
@@ -52,12 +51,6 @@ Result<> read_line(std::string_view line, const std::string& origin, Ini& file,
 }
 
 }  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](uint8_t c) { return std::tolower(c); });
-  return lower;
-}
 
 Result<> read_ini(std::string_view path, std::string_view text, Ini& ini) {
   if (text.contains('\0')) return within<void>(path, malformed("this is not UTF-8 text"));

@@ -19,8 +19,6 @@ struct IniValue {
 using IniSection = std::map<std::string, IniValue, std::less<>>;
 using Ini = std::map<std::string, IniSection, std::less<>>;
 
-std::string lower_case(std::string_view text);
-
 // Adds a file to `ini`, replacing the values of keys that earlier files set.
 Result<> read_ini(std::string_view path, std::string_view text, Ini& ini);
 

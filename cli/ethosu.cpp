@@ -1,0 +1,112 @@
+#include "cli/ethosu.h"
+
+#include <filesystem>
+
+#include "base/sizes.h"
+#include "ethosu/simulator/program.h"
+
+namespace tosac::cli {
+namespace {
+
+std::vector<PlacedPort> place(const Graph& graph, std::span<const Port> ports,
+                              std::span<const ethosu::IoTensor> places) {
+  std::vector<PlacedPort> placed(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    placed[i] = {
+        {ports[i].name, graph.type(ports[i].value)}, places[i].region, places[i].offset_bytes};
+  }
+  return placed;
+}
+
+int64_t count_macs(const ethosu::Program& program) {
+  int64_t total = 0;
+  for (const ethosu::Operation& operation : program.operations) {
+    const auto* kernel = std::get_if<ethosu::Kernel>(&operation.action);
+    if (kernel == nullptr || !kernel->has_weights()) continue;
+    const int64_t depth = kernel->kind == ethosu::KernelKind::Conv ? kernel->ifm.extent.depth : 1;
+    const int64_t macs = saturating_product(kernel->ofm.extent.elements(),
+                                            depth * kernel->y.taps() * kernel->x.taps());
+    total += std::min(macs, INT64_MAX - total);
+  }
+  return total;
+}
+
+}  // namespace
+
+Result<std::optional<EthosuFile>> open_ethosu_file(const std::string& path,
+                                                   const SharedBytes& file) {
+  const std::optional<ethosu::Container> container = ethosu::container_of(file.view());
+  if (!container) return std::nullopt;
+  ethosu::Executable executable = TRY(within(path, ethosu::read_executable(file)));
+  const ethosu::Stream stream = TRY(within(path, ethosu::read_stream(executable.payload.view())));
+  return EthosuFile{*container, std::move(executable), stream.accelerator};
+}
+
+Result<> check_options_apply(const ethosu::Accelerator* accelerator, const Arguments& arguments) {
+  if (accelerator == nullptr && !arguments.ethosu_option.empty()) {
+    return fail(Code::Usage, "{} needs an Ethos-U target, such as --target ethos-u55-128",
+                arguments.ethosu_option);
+  }
+  if (accelerator != nullptr && !arguments.vulkan_option.empty()) {
+    return fail(Code::Usage, "{} does not apply to {}", arguments.vulkan_option, accelerator->name);
+  }
+  return {};
+}
+
+Result<ethosu::CompileOptions> compile_options(const ethosu::Accelerator& accelerator,
+                                               const Arguments& arguments) {
+  ethosu::System system = TRY(ethosu::load_system(accelerator, arguments.system));
+  return ethosu::CompileOptions{std::move(system), arguments.goal, arguments.engine.passes};
+}
+
+EngineReport describe_simulator(const ethosu::Accelerator& accelerator) {
+  return {.backend = "simulator", .device = std::string(accelerator.name)};
+}
+
+MemoryReport describe_memory(const ethosu::Executable& executable) {
+  return {executable.payload.size(), executable.constants.size(), executable.scratch_bytes,
+          executable.fast_scratch_bytes};
+}
+
+Result<ethosu::Container> choose_container(const Arguments& arguments) {
+  if (arguments.container) return *arguments.container;
+  const std::string extension = std::filesystem::path(arguments.output).extension();
+  if (!arguments.format && !extension.empty()) {
+    if (const auto container = ethosu::container_named(extension.substr(1))) return *container;
+  }
+  return fail(Code::Usage,
+              "an Ethos-U output is Vela's .npz or ExecuTorch's .bin: end its name with one of "
+              "those, or give --format npz or --format bin");
+}
+
+Graph ports_of(const ethosu::Executable& executable) {
+  Graph graph;
+  for (const ethosu::IoTensor& port : executable.inputs) {
+    graph.add_input(type_of(port), fmt::format("input_{}", graph.inputs.size()));
+  }
+  for (const ethosu::IoTensor& port : executable.outputs) {
+    graph.outputs.push_back(
+        {fmt::format("output_{}", graph.outputs.size()), graph.add_value(type_of(port))});
+  }
+  return graph;
+}
+
+Result<InspectReport> inspect_ethosu_file(const EthosuFile& file, bool dump) {
+  const ethosu::Executable& executable = file.executable;
+  const ethosu::Stream stream = TRY(ethosu::read_stream(executable.payload.view()));
+  const Graph graph = ports_of(executable);
+  InspectReport report{.format = format_as(file.container),
+                       .target = file.accelerator->name,
+                       .inputs = place(graph, graph.inputs, executable.inputs),
+                       .outputs = place(graph, graph.outputs, executable.outputs),
+                       .memory = describe_memory(executable)};
+  for (const ethosu::Instruction& instruction : stream.instructions) {
+    if (!instruction.sets_register()) ++report.op_counts[find_command(instruction.command)->name];
+  }
+  // A stream that cannot run is the one most in need of disassembling.
+  if (const auto program = ethosu::decode_program(stream)) report.macs = count_macs(*program);
+  if (dump) report.dump = ethosu::disassemble(stream);
+  return report;
+}
+
+}  // namespace tosac::cli
