@@ -1,5 +1,6 @@
 # The target is not called tosac, because the command is.
-add_library(tosac_api SHARED boundary.cpp host_tensors.cpp model.cpp runner.cpp validation.cpp)
+add_library(tosac_api SHARED boundary.cpp ethosu.cpp host_tensors.cpp model.cpp runner.cpp
+                             validation.cpp)
 add_library(tosac::tosac ALIAS tosac_api)
 target_include_directories(tosac_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tosac_api PRIVATE tosac_analysis)

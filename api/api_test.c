@@ -250,6 +250,33 @@ static void null_is_an_error(const tosac_model* model) {
   tosac_runner_destroy(NULL);
 }
 
+static void ethos_u_takes_its_options(const tosac_model* model) {
+  const char* const configs[] = {"Arm/vela.ini"};
+  const int64_t too_small = 16;
+  tosac_ethos_u_options options = {sizeof options, "ethos-u55-128", configs, 1};
+  tosac_blob* file = NULL;
+  const void* data = NULL;
+  size_t size = 0;
+  OK(tosac_model_to_ethos_u(model, &options, TOSAC_FORMAT_BIN, &file));
+  OK(tosac_blob_bytes(file, &data, &size));
+  EXPECT(size > 16 && memcmp(data, "vela_bin_stream", 16) == 0);
+  tosac_blob_destroy(file);
+
+  FAILS(tosac_model_convert(model, TOSAC_FORMAT_NPZ, &file), USAGE, "tosac_model_to_ethos_u");
+  FAILS(tosac_model_to_ethos_u(model, &options, TOSAC_FORMAT_VGF, &file), USAGE, "neither");
+  FAILS(tosac_model_to_ethos_u(model, NULL, TOSAC_FORMAT_NPZ, &file), USAGE, "options is null");
+  options.arena_cache_size = &too_small;
+  FAILS(tosac_model_to_ethos_u(model, &options, TOSAC_FORMAT_NPZ, &file), UNSUPPORTED, "16");
+  options.configs = NULL;
+  FAILS(tosac_model_to_ethos_u(model, &options, TOSAC_FORMAT_NPZ, &file), USAGE, "configs is null");
+  options.optimise = 2;
+  FAILS(tosac_model_to_ethos_u(model, &options, TOSAC_FORMAT_NPZ, &file), USAGE, "no goal 2");
+  options.target = "vulkan";
+  FAILS(tosac_model_to_ethos_u(model, &options, TOSAC_FORMAT_NPZ, &file), USAGE, "not an Ethos-U");
+  options.target = NULL;
+  FAILS(tosac_model_to_ethos_u(model, &options, TOSAC_FORMAT_NPZ, &file), USAGE, "target is null");
+}
+
 int main(int argc, char** argv) {
   tosac_model* model = NULL;
   EXPECT(argc == 3);
@@ -261,6 +288,7 @@ int main(int argc, char** argv) {
   structures_may_grow(model);
   bad_runs_are_refused(model);
   validation_reports_each_output(model);
+  ethos_u_takes_its_options(model);
   null_is_an_error(model);
   kernels_match_the_reference(model, argv[2]);
   tosac_model_destroy(model);

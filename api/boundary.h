@@ -11,6 +11,10 @@ struct tosac_model {
   tosac::Model model;
 };
 
+struct tosac_blob {
+  std::vector<uint8_t> bytes;
+};
+
 // What every function of the C API does on the way in and out.
 namespace tosac::api {
 

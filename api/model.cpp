@@ -10,10 +10,6 @@
 using namespace tosac;
 using namespace tosac::api;
 
-struct tosac_blob {
-  std::vector<uint8_t> bytes;
-};
-
 namespace {
 
 // By tosac_format.
@@ -183,6 +179,9 @@ tosac_status tosac_model_convert(const tosac_model* model, tosac_format format, 
   return guarded([&]() -> Result<> {
     TRY(clear(file, "file"));
     TRY(require(model, "model"));
+    if (format == TOSAC_FORMAT_NPZ || format == TOSAC_FORMAT_BIN) {
+      return fail(Code::Usage, "format {} is for tosac_model_to_ethos_u()", format);
+    }
     if (format < 0 || format >= std::ssize(kFormats)) {
       return fail(Code::Usage, "there is no format {}", format);
     }

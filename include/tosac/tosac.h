@@ -1,4 +1,4 @@
-/* tosac: converts TOSA models to VGF and runs them on Vulkan.
+/* tosac: converts TOSA models to VGF and runs them on Vulkan, or compiles them for Ethos-U.
  *
  * - A function that can fail returns a status, and tosac_last_error() then says why. On failure a
  *   returned handle is null.
@@ -124,7 +124,9 @@ enum {
   TOSAC_FORMAT_VGF = 0,  /* Legalised and optimised. The others hold the graph as it is. */
   TOSAC_FORMAT_TOSA = 1, /* The flatbuffer. */
   TOSAC_FORMAT_JSON = 2, /* Text has no terminating null. */
-  TOSAC_FORMAT_MLIR = 3
+  TOSAC_FORMAT_MLIR = 3,
+  TOSAC_FORMAT_NPZ = 4, /* For Ethos-U only: Vela's raw output, */
+  TOSAC_FORMAT_BIN = 5  /* and ExecuTorch's block stream. */
 };
 
 /* The same model always gives the same bytes. */
@@ -132,6 +134,27 @@ TOSAC_API tosac_status tosac_model_convert(const tosac_model* model, tosac_forma
                                            tosac_blob** file);
 /* The same, with TOSAC_FORMAT_VGF. */
 TOSAC_API tosac_status tosac_model_to_vgf(const tosac_model* model, tosac_blob** vgf);
+
+typedef int32_t tosac_goal;
+enum { TOSAC_GOAL_PERFORMANCE = 0, TOSAC_GOAL_SIZE = 1 };
+
+/* The options of `tosac convert` with these names. All but `target` may be null or zero. */
+typedef struct tosac_ethos_u_options {
+  size_t struct_size;
+  const char* target;         /* Such as "ethos-u55-128". */
+  const char* const* configs; /* Paths of Vela's .ini files. "Arm/vela.ini" is built in. */
+  size_t config_count;
+  const char* system_config;
+  const char* memory_mode;
+  const int64_t* arena_cache_size; /* In bytes. */
+  tosac_goal optimise;
+} tosac_ethos_u_options;
+
+/* Compiles a model with no unknown dimension, to TOSAC_FORMAT_NPZ or TOSAC_FORMAT_BIN. */
+TOSAC_API tosac_status tosac_model_to_ethos_u(const tosac_model* model,
+                                              const tosac_ethos_u_options* options,
+                                              tosac_format format, tosac_blob** file);
+
 TOSAC_API tosac_status tosac_blob_bytes(const tosac_blob* blob, const void** data,
                                         size_t* size_bytes);
 TOSAC_API void tosac_blob_destroy(tosac_blob* blob);

@@ -38,6 +38,18 @@ class Buffer(ctypes.Structure):
     _fields_ = [("data", c_void_p), ("size_bytes", c_size_t)]
 
 
+class EthosUOptions(Sized):
+    _fields_ = [
+        ("target", c_char_p),
+        ("configs", POINTER(c_char_p)),
+        ("config_count", c_size_t),
+        ("system_config", c_char_p),
+        ("memory_mode", c_char_p),
+        ("arena_cache_size", POINTER(c_int64)),
+        ("optimise", c_int32),
+    ]
+
+
 class RunnerOptions(Sized):
     _fields_ = [("backend", c_int32), ("device", c_char_p), ("cache_dir", c_char_p)]
 
@@ -93,6 +105,7 @@ _PARAMETERS: dict[str, list[Any]] = {
     "model_with_shader_code": [c_void_p, c_char_p, c_char_p, c_size_t, _RESULT],
     "model_with_push_constants": [c_void_p, c_char_p, c_char_p, c_size_t, _RESULT],
     "model_convert": [c_void_p, c_int32, _RESULT],
+    "model_to_ethos_u": [c_void_p, POINTER(EthosUOptions), c_int32, _RESULT],
     "model_validate": [c_void_p, POINTER(ValidationOptions), _RESULT],
     "blob_bytes": [c_void_p, _RESULT, POINTER(c_size_t)],
     "runner_create": [c_void_p, POINTER(RunnerOptions), _RESULT],

@@ -12,6 +12,7 @@ from typing import Literal, TypeAlias, get_args
 
 from tosac import _library
 from tosac._errors import UsageError
+from tosac._ethos_u import Goal, ethos_u_options
 from tosac._files import Data, FilePath, checked_path, write_whole
 from tosac._library import Handle, call
 from tosac._ports import Port, both_scalar, by_index, read_port, shape_text
@@ -19,7 +20,7 @@ from tosac._shaders import PushConstants, Shaders, with_push_constants, with_sha
 
 InputShapes: TypeAlias = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
 # In the order of tosac_format.
-Format: TypeAlias = Literal["vgf", "tosa", "json", "mlir"]
+Format: TypeAlias = Literal["vgf", "tosa", "json", "mlir", "npz", "bin"]
 _FORMATS: tuple[Format, ...] = get_args(Format)
 _BY_SUFFIX: dict[str, Format] = {
     ".tosa": "tosa",
@@ -27,6 +28,7 @@ _BY_SUFFIX: dict[str, Format] = {
     ".mlir": "mlir",
     ".tosamlir": "mlir",
 }
+_FOR_ETHOS_U: dict[str, Format] = {".npz": "npz", ".bin": "bin"}
 
 
 class Model:
@@ -135,17 +137,41 @@ def load(
 
 
 def convert(
-    model: Source, output: FilePath | None = None, *, format: Format | None = None
+    model: Source,
+    output: FilePath | None = None,
+    *,
+    format: Format | None = None,
+    target: str = "vulkan",
+    config: FilePath | Sequence[FilePath] = (),
+    system_config: str | None = None,
+    memory_mode: str | None = None,
+    arena_cache_size: int | None = None,
+    optimise: Goal | None = None,
 ) -> bytes:
     """Returns the model's file in a format, and writes it to `output` if that is given.
 
-    The format is by default that of the output's extension, or else VGF.
+    The format is by default that of the output's extension, or else VGF. For a `target` such as
+    "ethos-u55-128" it is "npz" (the default without an output) or "bin", and the options after
+    `target` are those of the tosac command.
     """
-    if format is None:
-        format = _BY_SUFFIX.get(Path(output or "").suffix.lower(), "vgf")
-    if format not in _FORMATS:
+    suffix = Path(output or "").suffix.lower()
+    if format is not None and format not in _FORMATS:
         raise UsageError(f"there is no format {format!r}, only {', '.join(_FORMATS)}")
-    blob = Handle("blob", "model_convert", load(model)._handle, _FORMATS.index(format))
+    if target == "vulkan":
+        given = (system_config, memory_mode, arena_cache_size, optimise)
+        if config or format in _FOR_ETHOS_U.values() or any(item is not None for item in given):
+            raise UsageError("these options need an Ethos-U target, such as 'ethos-u55-128'")
+        format = format or _BY_SUFFIX.get(suffix, "vgf")
+        blob = Handle("blob", "model_convert", load(model)._handle, _FORMATS.index(format))
+    else:
+        format = format or ("npz" if output is None else _FOR_ETHOS_U.get(suffix))
+        if format is None or format not in _FOR_ETHOS_U.values():
+            raise UsageError("an Ethos-U output needs the extension or format 'npz' or 'bin'")
+        options = ethos_u_options(
+            target, config, system_config, memory_mode, arena_cache_size, optimise
+        )
+        handle = load(model)._handle
+        blob = Handle("blob", "model_to_ethos_u", handle, options, _FORMATS.index(format))
     start, size = ctypes.c_void_p(), ctypes.c_size_t()
     call("blob_bytes", blob, start, size)
     # ctypes.string_at() stops at 2 GiB.
