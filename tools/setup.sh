@@ -125,15 +125,20 @@ venv_part() {
 }
 
 install_alone() {
-  "$toolchain/exporter/bin/python" -m pip install --disable-pip-version-check --no-deps \
+  "$toolchain/judges/bin/python" -m pip install --disable-pip-version-check --no-deps \
     --target "$2" -r "$root/third_party/$1"
+}
+
+# Without PyTorch, which its packaging of Ethos-U streams does not need.
+set_up_older_executorch() {
+  install_part older-exporter "an older ExecuTorch" \
+    "$(pins older-model-requirements.txt && pins conda-packages.txt | grep ^python)" \
+    install_alone older-model-requirements.txt
 }
 
 set_up_exporter() {
   venv_part exporter "PyTorch and ExecuTorch" model-requirements.txt
-  install_part older-exporter "an older ExecuTorch" \
-    "$(pins older-model-requirements.txt && pins conda-packages.txt | grep ^python)" \
-    install_alone older-model-requirements.txt
+  set_up_older_executorch
 }
 
 set_up_vela() { venv_part vela "Vela, Arm's compiler for Ethos-U," vela-requirements.txt; }

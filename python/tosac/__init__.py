@@ -4,8 +4,10 @@
 >>> tosac.convert(model, "upscaler.vgf")
 >>> (large,) = tosac.run("upscaler.vgf", small)
 >>> assert tosac.validate(model, "upscaler.vgf").passed
+>>> tosac.convert(model, "upscaler.npz", target="ethos-u55-128")
 """
 
+from tosac import executorch as executorch
 from tosac._errors import (
     DeviceError,
     Error,

@@ -8,8 +8,10 @@ FOLDER = Path(__file__).resolve().parents[2] / "build/models"
 
 Precision = Literal["fp32", "int8", "int16"]
 # How far a model goes. ExecuTorch 1.6 makes a .pte with the model-converter in its environment, and
-# 1.5 with the one at MODEL_CONVERTER_PATH.
-Route = Literal["tosa", "pte", "pte_by_path"]
+# 1.5 with the one at MODEL_CONVERTER_PATH. For ETHOS_U, 1.6 has tosac's Python package in place
+# of Vela.
+Route = Literal["tosa", "pte", "pte_by_path", "ethos_u"]
+ETHOS_U = "ethos-u55-128"
 # Tabby, tiger, Persian, Siamese and Egyptian, in ImageNet's numbering.
 CATS = range(281, 286)
 
@@ -30,7 +32,7 @@ class Model:
     def folder(self) -> Path:
         """Holds `NAME_P.tosa` for each partition P, and its realistic inputs in `NAME_P/`.
 
-        For a .pte it also holds `NAME.pte`, and `NAME_0.vgf` from inside that.
+        For a .pte it also holds `NAME.pte`, and `NAME_0.vgf` or `NAME_0.bin` from inside that.
         """
         return FOLDER / self.name
 
@@ -55,4 +57,9 @@ MODELS = (
     Model("mobilenet_v2", "int8", route="pte_by_path"),
     Model("grid_bilinear", "fp32", route="pte_by_path"),
     Model("grid_bilinear", "int8", route="pte_by_path"),
+)
+# `./dev ethos-u` exports and judges these.
+ETHOS_U_MODELS = (
+    Model("upscaler", "int8", route="ethos_u"),
+    Model("mobilenet_v2", "int8", route="ethos_u"),
 )

@@ -32,6 +32,11 @@ def _export(route: Route, names: list[str]) -> bool:
     env = dict(os.environ)
     if route == "pte_by_path":
         env |= {"MODEL_CONVERTER_PATH": str(CONVERTER), "PYTHONPATH": str(_OLDER_EXECUTORCH)}
+    if route == "ethos_u":
+        env |= {
+            "TOSAC_LIBRARY": str(BUILD / "lib/libtosac.so"),
+            "PYTHONPATH": str(_ROOT / "python"),
+        }
     command = [str(python), "-m", "tests.models.export", *names]
     return subprocess.run(command, cwd=_ROOT, env=env, stdout=sys.stderr).returncode == 0
 

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from executorch.backends.arm.ethosu import EthosUCompileSpec, EthosUPartitioner
 from executorch.backends.arm.quantizer import (
+    EthosUQuantizer,
     TOSAQuantizer,
     VgfQuantizer,
     get_symmetric_a16w8_quantization_config,
@@ -22,7 +24,7 @@ from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.exir.delegate import executorch_call_delegate
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-from tests.models.catalogue import MODELS, Model, Precision
+from tests.models.catalogue import ETHOS_U, ETHOS_U_MODELS, MODELS, Model, Precision
 from tests.models.networks import NETWORKS, Network
 
 _SEED = 1
@@ -81,6 +83,29 @@ def _write_tosa(network: Network, precision: Precision, stem: Path) -> None:
         Path(f"{stem}_{index}.tosa").write_bytes(partition)
 
 
+def _write_ethos_u(network: Network, precision: Precision, stem: Path) -> None:
+    # Only this route has the package on its path.
+    import tosac
+
+    with tempfile.TemporaryDirectory() as scratch, tosac.executorch.replace_vela():
+        spec = EthosUCompileSpec(ETHOS_U).dump_intermediate_artifacts_to(scratch)
+        edge = _lower(network, precision, EthosUQuantizer(spec), EthosUPartitioner(spec))
+        shutil.copy(Path(scratch) / "out.tosa", f"{stem}_0.tosa")
+    _save_program(edge, network, stem, "bin")
+
+
+def _save_program(edge: EdgeProgramManager, network: Network, stem: Path, suffix: str) -> None:
+    """The .pte, and the data of its one delegate."""
+    _run_partitions(edge, network, stem)
+    pte = stem.with_suffix(".pte")
+    pte.write_bytes(edge.to_executorch().buffer)
+
+    program = deserialize_pte_binary(pte.read_bytes()).program
+    (delegate,) = program.execution_plan[0].delegates
+    data = program.backend_delegate_data[delegate.processed.index].data
+    Path(f"{stem}_0.{suffix}").write_bytes(data)
+
+
 def _write_pte(network: Network, precision: Precision, stem: Path) -> None:
     VgfCompileSpec().validate_environment()
     with tempfile.TemporaryDirectory() as scratch:
@@ -88,13 +113,7 @@ def _write_pte(network: Network, precision: Precision, stem: Path) -> None:
         edge = _lower(network, precision, VgfQuantizer(spec), VgfPartitioner(spec))
         (tosa,) = Path(scratch).glob("*.tosa")
         shutil.copy(tosa, f"{stem}_0.tosa")
-    _run_partitions(edge, network, stem)
-    pte = stem.with_suffix(".pte")
-    pte.write_bytes(edge.to_executorch().buffer)
-
-    program = deserialize_pte_binary(pte.read_bytes()).program
-    (delegate,) = program.execution_plan[0].delegates
-    Path(f"{stem}_0.vgf").write_bytes(program.backend_delegate_data[delegate.processed.index].data)
+    _save_program(edge, network, stem, "vgf")
 
 
 def _export(model: Model) -> None:
@@ -104,14 +123,14 @@ def _export(model: Model) -> None:
     partial = model.folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    write = _write_tosa if model.route == "tosa" else _write_pte
+    write = {"tosa": _write_tosa, "ethos_u": _write_ethos_u}.get(model.route, _write_pte)
     write(network, model.precision, partial / model.name)
     shutil.rmtree(model.folder, ignore_errors=True)
     partial.rename(model.folder)
 
 
 def main() -> None:
-    models = {model.name: model for model in MODELS}
+    models = {model.name: model for model in MODELS + ETHOS_U_MODELS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=models)
     # The thread count changes how sums round, and so the exported files.
