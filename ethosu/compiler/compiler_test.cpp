@@ -100,6 +100,10 @@ std::vector<Case> cases() {
        one("%x: int16[1,6,6,20]",
            R"(%s: int48 = conv2d(%x, int8[5,3,3,20]{random 1}, int48[5]{random 2 -99999 99999}, 0, 0)
          %r: int16 = rescale(%s, int16[1]{23456}, 26, 0, 0)  %y = clamp(%r) min_val=-9000 max_val=20000)")},
+      {"Int16InPartialSums",
+       one("%x: int16[1,140,1,8]",
+           R"(%s: int48 = conv2d(%x, int8[5,3,1,8]{random 1}, 99999, 0, 0) dilation=[64,1]
+         %y: int16 = rescale(%s, int16[1]{23456}, 24, 0, 0))")},
       {"DoubleRounding",
        one("%x: int8[1,4,4,8]", R"(%s: int32 = conv2d(%x, int8[2,1,1,8]{random 1}, 0, 0, 0)
          %y: int8 = rescale(%s, int32[2]{1518500249,1200000001}, int8[2]{38,37}, 0, 1) scale32=true per_channel=true rounding_mode=double)")},
@@ -117,6 +121,8 @@ std::vector<Case> cases() {
       {"AveragePadded",
        one("%x: int8[1,6,7,9]", "%y = avg_pool2d(%x, 5, -9) kernel=[3,4] pad=[1,1,2,1]")},
       {"AverageInt16", one("%x: int16[1,7,7,4]", "%y = avg_pool2d(%x, 0, 0) kernel=[7,7]")},
+      {"AverageVastInt16", one("%x: int16[1,300,2,2]", "%y = avg_pool2d(%x, 0, 0) kernel=[300,2]")},
+      {"AverageLongInt16", one("%x: int16[1,1,601,2]", "%y = avg_pool2d(%x, 0, 0) kernel=[1,600]")},
       {"AverageVast", one("%x: int8[1,300,2,2]", "%y = avg_pool2d(%x, 1, 2) kernel=[300,2]")},
       {"Mean",
        scaled("%x: int8[1,70,70,3]", R"(%w: int32 = rescale(%x, 1073741824, 30, 4, 0) scale32=true
@@ -252,6 +258,16 @@ TEST(Compiler, SpillsWhatFastScratchCannotHold) {
     EXPECT_EQ(executable.scratch_bytes > 36'864, budget < 8000) << budget;
     expect_exact(graph, executable);
   }
+}
+
+TEST(Compiler, RefusesPartialSumsThatCouldPass32Bits) {
+  const auto executable =
+      compile(parse(one("%x: int16[1,140,1,256]",
+                        R"(%s: int48 = conv2d(%x, int8[1,3,1,256]{127}, 0, 0, 0) dilation=[64,1]
+         %y: int16 = rescale(%s, int16[1]{23456}, 32, 0, 0))")),
+              options_for("ethos-u55-128"));
+  ASSERT_FALSE(executable);
+  EXPECT_THAT(executable.error().notes, ElementsAre(HasSubstr("could pass 32 bits")));
 }
 
 TEST(Compiler, ListsEveryOperatorThatItRefuses) {

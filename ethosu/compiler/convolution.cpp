@@ -58,6 +58,12 @@ int64_t largest_weight_sum(const Filter& filter) {
   return largest;
 }
 
+int64_t largest_int16_sum(const Filter& filter) {
+  int64_t largest_bias = 0;
+  for (const int64_t bias : filter.biases) largest_bias = std::max(largest_bias, std::abs(bias));
+  return largest_bias + largest_weight_sum(filter) * -INT16_MIN;
+}
+
 // Terms that each fit the hardware's window and accumulator.
 void split_into(std::vector<Convolution>& pieces, Convolution whole) {
   const Filter& filter = whole.filter;
@@ -193,13 +199,8 @@ Result<> add_term(Builder& builder, Convolution term, View target, const Epilogu
   filter.biases.resize(filter.outputs, filter.biases.empty() ? 0 : filter.biases[0]);
   filter.scales = epilogue.scales;
   filter.scales.resize(filter.outputs, epilogue.scales[0]);
-  if (term.input.view.dtype == DType::Int16) {
-    const auto magnitude = [](int64_t bias) { return std::abs(bias); };
-    const int64_t bias = magnitude(std::ranges::max(filter.biases, {}, magnitude));
-    if (bias + largest_weight_sum(filter) * -INT16_MIN > kMax40Bits) {
-      return refusal("its sums could pass the accumulator's 40 bits",
-                     "use a smaller bias, or int8");
-    }
+  if (term.input.view.dtype == DType::Int16 && largest_int16_sum(filter) > kMax40Bits) {
+    return refusal("its sums could pass the accumulator's 40 bits", "use a smaller bias, or int8");
   }
   Kernel kernel = {.unit = term.is_depthwise ? Unit::Depthwise : Unit::Convolution,
                    .y = term.y,
@@ -241,9 +242,15 @@ Result<> convolve(Builder& builder, std::vector<Convolution> terms, const View& 
     split_into(pieces, std::move(term));
   }
   if (pieces.size() == 1) return add_term(builder, std::move(pieces[0]), target, epilogue);
-  if (pieces[0].input.view.dtype == DType::Int16) {
-    return refusal("an int16 filter must fit one window of 64 rows, 4,096 taps and one plane",
-                   "use a smaller kernel or dilation, or int8");
+  const auto add_largest = [](int64_t sum, const Convolution& piece) {
+    return std::min(sum + largest_int16_sum(piece.filter), kMax40Bits);
+  };
+  if (pieces[0].input.view.dtype == DType::Int16 &&
+      std::ranges::fold_left(pieces, 0, add_largest) > INT32_MAX) {
+    return refusal(
+        "an int16 filter whose sums could pass 32 bits must fit one window of 64 rows, 4,096 taps "
+        "and one plane",
+        "use a smaller kernel or dilation, or int8");
   }
   std::optional<View> sum;
   for (Convolution& piece : pieces) {

@@ -87,11 +87,18 @@ Result<> pool_unpadded(Builder& builder, const Kernel& kernel, const Input& inpu
   }
   if (kernel.pool == PoolMode::Max)
     return max_in_pieces(builder, kernel, input.view, target, epilogue);
-  if (input.view.dtype == DType::Int16) {
-    return refusal("an int16 average has at most 256 rows and columns", "pool twice, or use int8");
+  Convolution sum = {input, uniform_filter(target.shape[3], kernel.y.taps, kernel.x.taps, 1, 1),
+                     true, kernel.y, kernel.x};
+  if (input.view.dtype == DType::Int8) return convolve(builder, {std::move(sum)}, target, epilogue);
+  if (kernel.y.taps * kernel.x.taps > UINT16_MAX) {
+    return refusal(
+        "an int16 average over more than 256 rows or columns has at most 65,535 elements",
+        "pool twice, or use int8");
   }
-  Filter ones = uniform_filter(target.shape[3], kernel.y.taps, kernel.x.taps, 1, 1);
-  return convolve(builder, {{input, std::move(ones), true, kernel.y, kernel.x}}, target, epilogue);
+  // A sum of 40 bits takes a multiplier of only 16, which the reciprocal is not.
+  const View sums = builder.allocate({DType::Int32, target.shape});
+  TRY(convolve(builder, {std::move(sum)}, sums, {}));
+  return rescale(builder, {sums}, target, epilogue);
 }
 
 // The axes that are reduced, which are next to each other, as the middle one of three.
