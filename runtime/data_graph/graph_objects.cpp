@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <mutex>
 
 namespace tosac::runtime {
 namespace {
@@ -149,6 +150,9 @@ Result<GraphPipeline> create_graph_pipeline(const Context& context, const vgf::C
       .layout = result.layout.pipeline.get(),
       .resourceInfoCount = static_cast<uint32_t>(interface.resources.size()),
       .pResourceInfos = interface.resources.data()};
+  // Arm's layer keeps the shaders that it compiles in a map that has no lock.
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
   VkPipeline pipeline = VK_NULL_HANDLE;
   TRY(check(
       context.arm.vkCreateDataGraphPipelinesARM(
