@@ -34,6 +34,7 @@ enum class Upload { Waiting, Recorded, Finished };
 struct CompiledModel {
   std::shared_ptr<const BorrowedDevice> device;
   std::unique_ptr<runtime::ModelProgram> program;
+  bool shaders_have_moved = false;  // Their positions in `program` are not those in the model.
   std::vector<PortNeeds> inputs;
   std::vector<PortNeeds> outputs;
   runtime::ConstantBuffers initial_values;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/execution.h"
 #include "api/vulkan/objects.h"
@@ -7,6 +8,7 @@
 #include "runtime/sequence/from_graph.h"
 #include "runtime/sequence/from_package.h"
 #include "runtime/tuning/choices.h"
+#include "shader/partition.h"
 
 using namespace tosac;
 using namespace tosac::api;
@@ -14,18 +16,43 @@ using namespace tosac::runtime;
 
 namespace {
 
-Result<std::unique_ptr<ModelProgram>> compile(const BorrowedDevice& device, const Model& model) {
-  const Context& context = *device.context;
-  if (context.data_graph) {
-    const Package package = TRY(package_of(model));
-    return create_program_from_package(context, package, device.cache);
+// A VGF names its shaders after its modules, but the engine's names must suit both back ends.
+void copy_shader_names(const Graph& from, Graph& to) {
+  const size_t operand = *info(Op::Custom).position(Arg::OperatorName);
+  for (const auto [source, target] :
+       std::views::zip(shader::find_shaders(from), shader::find_shaders(to))) {
+    const ValueId name = to.add_constant(from.constant(from.node(source).operands[operand]));
+    to.nodes[target.index].operands[operand] = name;
   }
-  Graph graph = model.graph;
+}
+
+Result<Graph> simplified(Graph graph) {
   TRY(legalise(graph));
   TRY(optimise(graph));
-  const KernelOptions options = {
-      .caps = context.caps, .plan = {.tuned = load_choices(device.cache, context.driver_identity)}};
-  return create_program_from_graph(context, graph, options, device.cache);
+  return graph;
+}
+
+Result<> compile(CompiledModel& compiled, const Model& model) {
+  const Context& context = compiled.context();
+  const DiskCache& cache = compiled.device->cache;
+  const size_t shader_count = shader::find_shaders(model.graph).size();
+  if (context.data_graph) {
+    Package package = TRY(package_of(model));
+    const size_t packaged_count = shader::find_shaders(package.graph).size();
+    compiled.shaders_have_moved = packaged_count != shader_count;
+    if (!model.vgf && packaged_count > 0) {
+      const Graph graph = TRY(simplified(model.graph));
+      copy_shader_names(graph, package.graph);
+    }
+    compiled.program = TRY(create_program_from_package(context, package, cache));
+    return {};
+  }
+  const Graph graph = TRY(simplified(model.graph));
+  compiled.shaders_have_moved = shader::find_shaders(graph).size() != shader_count;
+  const KernelOptions options = {.caps = context.caps,
+                                 .plan = {.tuned = load_choices(cache, context.driver_identity)}};
+  compiled.program = TRY(create_program_from_graph(context, graph, options, cache));
+  return {};
 }
 
 tosac_port_needs needs_of(const CompiledModel& compiled, int64_t tensor_bytes,
@@ -111,7 +138,7 @@ tosac_status tosac_program_create(const tosac_context* context, const tosac_mode
     TRY(require_static(graph));
     auto compiled = std::make_shared<CompiledModel>();
     compiled->device = context->device;
-    compiled->program = TRY(compile(*context->device, model->model));
+    TRY(compile(*compiled, model->model));
     compiled->inputs = describe_ports(*compiled, graph, true);
     compiled->outputs = describe_ports(*compiled, graph, false);
     TRY(describe_variables(*compiled, graph));

@@ -38,7 +38,13 @@ tosac_status tosac_session_set_push_constants(tosac_session* session, const char
   return guarded([&]() -> Result<> {
     TRY(require(session, "session"));
     TRY(require(values, "values"));
+    const std::string_view name = shader != nullptr ? shader : "";
+    const bool is_position = !name.empty() && name.find_first_not_of("0123456789") == name.npos;
+    if (is_position && session->state->model->shaders_have_moved) {
+      return fail(Code::Usage, "not each shader of the model runs once, so give a name and not {}",
+                  name);
+    }
     return session->state->session->set_push_constants(
-        shader != nullptr ? shader : "", Bytes(static_cast<const uint8_t*>(values), size_bytes));
+        name, Bytes(static_cast<const uint8_t*>(values), size_bytes));
   });
 }
