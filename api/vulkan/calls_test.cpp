@@ -2,6 +2,8 @@
 
 #include "api/vulkan/testing/call_count.h"
 #include "api/vulkan/testing/fixture.h"
+#include "api/vulkan/testing/shader_model.h"
+#include "shader/partition.h"
 #include "tosa/testing/parser.h"
 
 namespace tosac::api {
@@ -21,8 +23,10 @@ std::vector<std::string> other_than_commands(const Calls& calls) {
 }
 
 TEST_P(VulkanCalls, RecordingNeitherSubmitsNorWaitsNorAllocates) {
-  for (const std::string_view text : {kTwoLayers, kStateful}) {
-    const Graph graph = parse(text);
+  std::vector<Graph> graphs = {parse(kTwoLayers), parse(kStateful)};
+  if (GetParam().requests_features) graphs.push_back(shader_model());
+  for (const Graph& graph : graphs) {
+    const bool has_shaders = !shader::find_shaders(graph).empty();
     const auto program = create_program(context.get(), model_of(graph).get());
     const auto session = create_session(program.get());
     const Frame frame(*engine, graph, program.get(), session.get());
@@ -31,7 +35,12 @@ TEST_P(VulkanCalls, RecordingNeitherSubmitsNorWaitsNorAllocates) {
       const Calls calls = calls_during([&] {
         ok(tosac_program_record_upload(program.get(), commands));
         ok(tosac_session_record_reset(session.get(), commands));
-        for (int i = 0; i < 3; ++i) ok(tosac_bindings_record(frame.bindings.get(), commands));
+        for (int i = 0; i < 3; ++i) {
+          const Affine values = {i, i};
+          if (has_shaders)
+            ok(tosac_session_set_push_constants(session.get(), "affine", &values, sizeof values));
+          ok(tosac_bindings_record(frame.bindings.get(), commands));
+        }
       });
       EXPECT_THAT(other_than_commands(calls), IsEmpty());
       EXPECT_EQ(calls.host_allocations, 0);
@@ -83,7 +92,7 @@ TEST(TheCount, SeesSubmitsWaitsAndAllocations) {
 
 // Or the other tests could not find a missing barrier.
 TEST(TheValidationLayer, SeesAPortThatIsNotSynchronised) {
-  TestEngine engine(kSetups[2]);
+  TestEngine engine(kNoFeatures);
   const Network network(engine, engine.create_context().get(), parse(kTwoLayers));
   const Frame frame(engine, network);
   Commands(engine).record([&](VkCommandBuffer commands) {

@@ -176,7 +176,7 @@ TOSAC_TEST_IN_EACH_ENGINE(Frames);
 // A plan that was cached for a device with features must not reach one without.
 TEST(CacheFolder, ServesDevicesWithDifferentFeatures) {
   const std::string folder = ::testing::TempDir() + fmt::format("tosac-embedding-{}", getpid());
-  for (const EngineSetup& setup : {kSetups[0], kSetups[2], kSetups[0]}) {
+  for (const EngineSetup& setup : {kAllFeatures, kNoFeatures, kAllFeatures}) {
     TestEngine engine(setup);
     engine.options.cache_dir = folder.c_str();
     const Network network(engine, engine.create_context().get(), parse(kTwoLayers));
@@ -191,7 +191,7 @@ TEST(RandomGraphs, IgnoreWhatSurroundsTheirPorts) {
   const char* const wanted = std::getenv("TOSAC_RANDOM_GRAPHS");
   const int count = wanted != nullptr ? std::stoi(wanted) : 12;
   for (const int parity : {0, 1}) {
-    TestEngine engine(kSetups[parity]);
+    TestEngine engine(parity == 0 ? kAllFeatures : kVulkan11);
     const auto context = engine.create_context();
     for (int seed = parity; seed < count; seed += 2) {
       const auto [graph, inputs] = random_graph(seed);

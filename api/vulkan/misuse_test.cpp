@@ -34,7 +34,7 @@ Structure with(Structure structure, Member Structure::* member,
 
 class Misuse : public ::testing::Test {
  protected:
-  TestEngine engine{kSetups[0]};
+  TestEngine engine{kAllFeatures};
   Handle<tosac_context> context = engine.create_context();
 };
 
@@ -236,7 +236,7 @@ TEST_F(Misuse, RunningOutOfMemoryAtAnyPointLeaksNothing) {
 
 TEST(MisuseOfDataGraphs, IsRefused) {
   if (runtime::ArmLayers::should_skip()) GTEST_SKIP() << "Arm's emulation layer is not installed";
-  TestEngine engine(kSetups[3]);
+  TestEngine engine(kDataGraph);
   const auto featureless = with(engine.options, &tosac_context_options::created_with, nullptr);
   expect_error(attempt<tosac_context>(tosac_context_create, &engine.adapter, &featureless),
                "created without VK_ARM_data_graph");

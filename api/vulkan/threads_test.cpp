@@ -2,6 +2,7 @@
 #include <latch>
 
 #include "api/vulkan/testing/fixture.h"
+#include "api/vulkan/testing/shader_model.h"
 #include "tosa/reference/interpreter.h"
 #include "tosa/testing/parser.h"
 
@@ -60,6 +61,33 @@ TEST_P(TwoThreads, ShareOneProgram) {
 }
 
 TOSAC_TEST_IN_EACH_ENGINE(TwoThreads);
+
+using TwoThreadsWithShaders = EachEngine;
+
+TEST_P(TwoThreadsWithShaders, HaveTheirOwnPushConstants) {
+  const Network network(*engine, context.get(), shader_model());
+  on_two_threads([&](int thread) {
+    const auto session = create_session(network.program.get());
+    Frame frame(*engine, network.graph, network.program.get(), session.get());
+    for (int i = 0; i < 8; ++i) {
+      const Affine values = {thread + 1, i};
+      ok(tosac_session_set_push_constants(session.get(), "affine", &values, sizeof values));
+      EXPECT_EQ(frame.run(shader_model_inputs(i)), shader_model_outputs(i, values));
+    }
+  });
+}
+
+TOSAC_TEST_IN_ENGINES(TwoThreadsWithShaders, kAllFeatures, kVulkan11, kDataGraph);
+
+// This breaks the header's rule for threads, to show that the sanitizer sees into libtosac.
+TEST(DeliberateRace, DISABLED_TwoThreadsChangeOneSession) {
+  TestEngine engine(kAllFeatures);
+  const Network network(engine, engine.create_context().get(), shader_model());
+  on_two_threads([&](int thread) {
+    const Affine values = {thread, thread};
+    ok(tosac_session_set_push_constants(network.session.get(), "affine", &values, sizeof values));
+  });
+}
 
 }  // namespace
 }  // namespace tosac::api

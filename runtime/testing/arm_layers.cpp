@@ -36,12 +36,11 @@ bool ArmLayers::should_skip() {
 }
 
 // Validation comes first, so that it checks our calls and not the layers'.
-ArmLayers::ArmLayers()
+ArmLayers::ArmLayers(bool validate)
     : path_("VK_ADD_LAYER_PATH",
             TOSAC_BUNDLED_LAYERS ":" + (find_layers() / "share/vulkan/explicit_layer.d").string()),
-      order_("VK_INSTANCE_LAYERS",
-             "VK_LAYER_KHRONOS_validation:VK_LAYER_ML_Graph_Emulation:"
-             "VK_LAYER_ML_Tensor_Emulation") {
+      order_("VK_INSTANCE_LAYERS", std::string(validate ? "VK_LAYER_KHRONOS_validation:" : "") +
+                                       "VK_LAYER_ML_Graph_Emulation:VK_LAYER_ML_Tensor_Emulation") {
   // The manifests give bare names, which a library that is already loaded answers to.
   for (const char* name : {"lib/libVkLayer_Graph.so", "lib/libVkLayer_Tensor.so"}) {
     EXPECT_NE(dlopen((find_layers() / name).c_str(), RTLD_NOW), nullptr) << name;

@@ -21,13 +21,13 @@ class ScopedVariable {
   std::optional<std::string> old_;
 };
 
-// While it lives, a new instance gets Arm's emulation layers, under the validation layer.
+// While it lives, a new instance gets Arm's emulation layers.
 class ArmLayers {
  public:
   // Whether they are missing. In CI they never are, so that the test fails instead.
   static bool should_skip();
 
-  ArmLayers();
+  explicit ArmLayers(bool validate = true);
 
  private:
   ScopedVariable path_;

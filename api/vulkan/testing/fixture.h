@@ -30,7 +30,6 @@ inline constexpr std::string_view kStateful = R"(graph(%x: int8[3]) {
   variable_write(%total) name='total'
   return %total, %previous })";
 
-// Runs a test in an engine of each of kSetups.
 class EachEngine : public ::testing::TestWithParam<EngineSetup> {
  protected:
   void SetUp() override {
@@ -45,8 +44,10 @@ class EachEngine : public ::testing::TestWithParam<EngineSetup> {
   Handle<tosac_context> context = {nullptr, tosac_context_destroy};
 };
 
-#define TOSAC_TEST_IN_EACH_ENGINE(suite)                                 \
-  INSTANTIATE_TEST_SUITE_P(Engines, suite, ::testing::ValuesIn(kSetups), \
+#define TOSAC_TEST_IN_ENGINES(suite, ...)                                  \
+  INSTANTIATE_TEST_SUITE_P(Engines, suite, ::testing::Values(__VA_ARGS__), \
                            ::testing::PrintToStringParamName())
+#define TOSAC_TEST_IN_EACH_ENGINE(suite) \
+  TOSAC_TEST_IN_ENGINES(suite, kAllFeatures, kVulkan11, kNoFeatures, kDataGraph)
 
 }  // namespace tosac::api

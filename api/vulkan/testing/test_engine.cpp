@@ -17,12 +17,19 @@ using namespace runtime;
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
+// The layer's locks would hide our races from ThreadSanitizer, which cannot see its atomics either.
+#ifdef __SANITIZE_THREAD__
+constexpr bool kValidates = false;
+#else
+constexpr bool kValidates = true;
+#endif
+
 std::unique_ptr<Instance> create_instance(const EngineSetup& setup) {
   if (*TOSAC_BUNDLED_LAYERS != '\0') setenv("VK_ADD_LAYER_PATH", TOSAC_BUNDLED_LAYERS, 0);
   std::optional<ArmLayers> layers;
-  if (setup.arm_layers) layers.emplace();
+  if (setup.arm_layers) layers.emplace(kValidates);
   for (const Drivers drivers : {Drivers::Installed, Drivers::Bundled}) {
-    auto instance = Instance::create(drivers, true, setup.api_version).value();
+    auto instance = Instance::create(drivers, kValidates, setup.api_version).value();
     uint32_t count = 0;
     if (instance) instance->vk().vkEnumeratePhysicalDevices(instance->handle(), &count, nullptr);
     if (count > 0) return instance;

@@ -36,14 +36,15 @@ struct EngineSetup {
 };
 
 // Validation cannot follow buffer addresses, which only the first of these has.
-inline constexpr EngineSetup kSetups[] = {
-    {.name = "AllFeatures", .lends_memory = true},
-    {.name = "Vulkan11", .api_version = VK_API_VERSION_1_1, .lends_memory = true},
-    {.name = "NoFeatures", .backend = TOSAC_BACKEND_COMPUTE, .requests_features = false},
-    {.name = "DataGraph",
-     .backend = TOSAC_BACKEND_DATA_GRAPH,
-     .arm_layers = true,
-     .lends_memory = true}};
+inline constexpr EngineSetup kAllFeatures = {.name = "AllFeatures", .lends_memory = true};
+inline constexpr EngineSetup kVulkan11 = {
+    .name = "Vulkan11", .api_version = VK_API_VERSION_1_1, .lends_memory = true};
+inline constexpr EngineSetup kNoFeatures = {
+    .name = "NoFeatures", .backend = TOSAC_BACKEND_COMPUTE, .requests_features = false};
+inline constexpr EngineSetup kDataGraph = {.name = "DataGraph",
+                                           .backend = TOSAC_BACKEND_DATA_GRAPH,
+                                           .arm_layers = true,
+                                           .lends_memory = true};
 
 inline void PrintTo(const EngineSetup& setup, std::ostream* out) { *out << setup.name; }
 
