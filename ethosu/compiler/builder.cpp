@@ -98,18 +98,20 @@ std::optional<Tensor> Builder::contents(const View& view) const {
                 data->slice(view.offset * size_bytes(view.dtype), view.type().size_bytes())};
 }
 
-Result<View> Builder::readable(const View& view) {
-  if (view.is_readable()) return view;
+Result<View> Builder::dense_copy(const View& view) {
   View copied = allocate(view.type());
+  network.buffers.back().name = "a rearranged input of " + origin;
   TRY(copy({view}, copied));
   return copied;
 }
 
+Result<View> Builder::readable(const View& view) {
+  return view.is_readable() ? view : dense_copy(view);
+}
+
 Result<View> Builder::reshaped(const View& view, const Shape& shape) {
   if (std::optional<View> same = view.reshaped(shape)) return *std::move(same);
-  const View copied = allocate(view.type());
-  TRY(copy({view}, copied));
-  return *copied.reshaped(shape);
+  return *TRY(dense_copy(view)).reshaped(shape);
 }
 
 Result<> Builder::expect_kernels(int64_t count) const {

@@ -74,6 +74,7 @@ class Builder {
                         std::optional<DType> dtype = {});
 
  private:
+  Result<View> dense_copy(const View& view);
   Result<> add_volumes(const Kernel& pattern, std::span<const View> views);
 
   std::map<std::pair<TensorType, std::string_view>, size_t> constants_;
