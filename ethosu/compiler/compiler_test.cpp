@@ -248,6 +248,16 @@ TEST(Compiler, CascadesToKeepEachBudget) {
                     HasSubstr("4608 bytes: CONV2D 'a'")));
 }
 
+TEST(Compiler, KeepsTheCommandsOfATallCascadeFew) {
+  const auto executable = compile(
+      parse(one(
+          "%x: int16[1,60001,3,1]",
+          R"(%w: int32 = cast(%x)  %p = mul(%w, %w, 9)  %q = add(%p, %w)  %y: int8 = rescale(%q, 1518500249, 38, 0, 0) scale32=true)")),
+      options_for("ethos-u55-128", Goal::Size));
+  ASSERT_TRUE(executable);
+  EXPECT_LT(executable->payload.size(), 2'000'000U);
+}
+
 TEST(Compiler, SpillsWhatFastScratchCannotHold) {
   const Graph graph = parse(kBlock);
   CompileOptions options = options_for("ethos-u65-256");

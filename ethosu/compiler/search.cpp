@@ -17,6 +17,9 @@ constexpr size_t kMaxCascade = 40;
 constexpr size_t kSearchBudget = 400'000;
 constexpr int64_t kStripeHeights[] = {1, 2, 4, 8, 16, 32};
 constexpr int64_t kTrialRounds = 4;
+// Each stripe takes commands, which would otherwise outgrow the memory that thin stripes save.
+constexpr int64_t kMaxStripesPerKernel = 4096;
+constexpr int64_t kMaxStripes = 1 << 18;
 // Between equally fast routes, this prefers the smaller.
 constexpr double kCyclesPerByte = 1e-3;
 
@@ -76,8 +79,11 @@ void Search::add_cascades(size_t first, size_t last) {
   if (!cascade) return;
   int64_t weights = 0;
   for (size_t i = first; i <= last; ++i) weights += costs_.weight_bytes(i);
+  const int64_t most_stripes =
+      std::min(kMaxStripesPerKernel, kMaxStripes / std::ssize(network_.kernels));
   for (const int64_t rows : kStripeHeights) {
     if (rows >= height) return;
+    if (ceil_div(height, rows) > most_stripes) continue;
     // The first stripes are taller, as they fill the windows.
     std::vector<int64_t> stripes(last - first + 1, 1);
     const std::vector<int64_t> rings =
