@@ -1,6 +1,8 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.harness", "tests.ethosu.mutations")
+pytest.register_assert_rewrite(
+    "tests.harness", "tests.ethosu.mutations", "tests.ethosu.networks", "tests.ethosu.weights"
+)
 
 
 @pytest.fixture

@@ -7,3 +7,5 @@ function(ethosu_test_program name)
 endfunction()
 
 ethosu_test_program(mutate_stream tosac_ethosu_simulator)
+ethosu_test_program(try_networks tosac_ethosu_compiler tosac_ethosu_simulator tosac_testing)
+target_sources(try_networks PRIVATE random_network.cpp)

@@ -1,0 +1,139 @@
+// Compiles graphs for every NPU, memory mode and goal, checks and simulates each stream, and
+// compares with the reference interpreter. A failure is shown on the shortest part of the graph
+// that has it.
+//   try_networks FIRST COUNT   The random networks of those seeds.
+//   try_networks TEXT          One graph, as tosa/testing/parser.h reads it.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <random>
+
+#include "ethosu/compiler/compiler.h"
+#include "ethosu/simulator/checks/checks.h"
+#include "ethosu/simulator/simulator.h"
+#include "tests/ethosu/random_network.h"
+#include "tosa/printer.h"
+#include "tosa/reference/interpreter.h"
+#include "tosa/testing/parser.h"
+
+namespace tosac::ethosu {
+namespace {
+
+class Trial {
+ public:
+  Trial(const RandomGraph& network, uint64_t seed) : network_(network), random_(seed) {}
+
+  Result<> run() {
+    expected_ = TRY(interpret(network_.graph, network_.inputs));
+    for (const Accelerator& accelerator : accelerators()) {
+      // A U55 cannot write to its second port, so it has no dedicated SRAM.
+      constexpr const char* kModes[] = {"Sram_Only", "Shared_Sram", "Dedicated_Sram"};
+      const char* mode = kModes[random_() % (accelerator.family == Family::U55 ? 2 : 3)];
+      const System system = TRY(load_system(accelerator, {.memory_mode = mode}));
+      TRY(within(fmt::format("{}, {}", accelerator.name, mode), try_goals(system)));
+    }
+    return {};
+  }
+
+ private:
+  Result<> try_goals(System system) {
+    const Executable small = TRY(within("size", try_once(system, Goal::Size)));
+    const Executable fast = TRY(within("performance", try_once(system, Goal::Performance)));
+    const auto budgeted = [&](const Executable& executable) {
+      return system.has_fast_scratch() ? *executable.fast_scratch_bytes : executable.scratch_bytes;
+    };
+    const int64_t least = system.has_fast_scratch() ? 0 : budgeted(small);
+    const int64_t spare = std::max<int64_t>(budgeted(fast) - least, 0);
+    const int64_t budget = least + spare * int64_t(random_() % 4) / 4;
+    system.cache_bytes = budget;
+    const Executable tight =
+        TRY(within(fmt::format("budget {}", budget), try_once(system, Goal::Performance)));
+    if (budgeted(tight) <= budget) return {};
+    return malformed("it takes {} bytes of a budget of {}", budgeted(tight), budget);
+  }
+
+  Result<Executable> try_once(const System& system, Goal goal) {
+    Executable executable = TRY(compile(network_.graph, {system, goal}));
+    if (std::ranges::contains(proved_, executable)) return executable;
+    TRY(check_executable(executable));
+    std::vector<Bytes> inputs;
+    inputs.reserve(network_.inputs.size());
+    for (const Tensor& input : network_.inputs) inputs.push_back(input.data.view());
+    const auto outputs = TRY(simulate(executable, inputs));
+    if (outputs.size() != expected_.size()) return malformed("it has {} outputs", outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Tensor actual = {expected_[i].type, SharedBytes(outputs[i])};
+      TRY(within(fmt::format("output {}", i), compare(actual, expected_[i])));
+    }
+    proved_.push_back(executable);
+    return executable;
+  }
+
+  static Result<> compare(const Tensor& actual, const Tensor& expected) {
+    if (actual.data == expected.data) return {};
+    if (actual.data.size() != expected.data.size()) return malformed("its size is wrong");
+    int64_t at = 0;
+    while (actual.integer(at) == expected.integer(at)) ++at;
+    return malformed("element {} is {}, not {}", at, actual.integer(at), expected.integer(at));
+  }
+
+  const RandomGraph& network_;
+  std::mt19937 random_;
+  std::vector<Tensor> expected_;
+  std::vector<Executable> proved_;
+};
+
+void show_failure(const RandomGraph& network, uint64_t seed, const Diagnostic& failure) {
+  for (size_t count = 1; count <= network.graph.nodes.size(); ++count) {
+    RandomGraph part = network;
+    part.graph.nodes.resize(count);
+    part.graph.outputs = {{"result", part.graph.nodes.back().results[0]}};
+    if (part.graph.type(part.graph.outputs[0].value).dtype == DType::Int48) continue;
+    if (const Result<> tried = Trial(part, seed).run(); !tried) {
+      fmt::println("seed {}: {}\n{}", seed, tried.error().text(), print(part.graph, 4));
+      return;
+    }
+  }
+  fmt::println("seed {}: {}\n{}", seed, failure.text(), print(network.graph, 4));
+}
+
+bool passes(const RandomGraph& network, uint64_t seed) {
+  const Result<> tried = Trial(network, seed).run();
+  if (tried) {
+    fmt::println("seed {} passed", seed);
+  } else {
+    show_failure(network, seed, tried.error());
+  }
+  // A crash must not hide how far it came.
+  return std::fflush(stdout) == 0 && tried;
+}
+
+bool passes(std::string_view text) {
+  RandomGraph network = {parse(text)};
+  for (const Port& port : network.graph.inputs) {
+    const auto& [dtype, shape] = network.graph.type(port.value);
+    network.inputs.push_back(parse_tensor(
+        fmt::format("{}[{}]{{random {}}}", dtype, fmt::join(shape, ","), port.value.index + 1)));
+  }
+  // The seed picks the memory modes and budgets.
+  return passes(network, 0) && passes(network, 1) && passes(network, 2);
+}
+
+}  // namespace
+}  // namespace tosac::ethosu
+
+int main(int argc, char** argv) try {
+  using namespace tosac::ethosu;
+  if (argc == 2) return passes(argv[1]) ? 0 : 1;
+  if (argc != 3) return 2;
+  const uint64_t first = std::stoull(argv[1]);
+  bool passed = true;
+  for (uint64_t seed = first; seed < first + std::stoull(argv[2]); ++seed) {
+    passed &= passes(random_network(seed), seed);
+  }
+  return passed ? 0 : 1;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 2;
+}
