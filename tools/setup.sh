@@ -126,7 +126,7 @@ venv_part() {
 
 install_alone() {
   "$toolchain/judges/bin/python" -m pip install --disable-pip-version-check --no-deps \
-    --target "$2" -r "$root/third_party/$1"
+    --no-compile --target "$2" -r "$root/third_party/$1"
 }
 
 # Without PyTorch, which its packaging of Ethos-U streams does not need.
