@@ -9,6 +9,7 @@
 #include "analysis/random_inputs.h"
 #include "analysis/shaders.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/ethosu.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
@@ -230,6 +231,10 @@ Result<ConvertReport> convert_command(const Arguments& arguments) {
   if (accelerator != nullptr) return convert_for_npu(*accelerator, arguments);
   Graph graph = TRY(open_resized_model(arguments)).graph;
   const Format format = arguments.format.value_or(format_of_path(arguments.output));
+  if (!arguments.format && arguments.output.ends_with(".npz")) {
+    fmt::print(stderr, "tosac: warning: {} will be a VGF, as --target does not name an Ethos-U\n",
+               printable(arguments.output));
+  }
   // Variables become ports here, and the report lists them.
   if (format == Format::Vgf) TRY(within(arguments.model, legalise(graph, arguments.engine.passes)));
   ConvertReport report{.path = arguments.output,

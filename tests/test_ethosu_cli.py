@@ -91,6 +91,11 @@ def test_the_same_model_gives_the_same_bytes_whatever_the_name(tmp_path, linear)
     assert again.read_bytes() == linear.read_bytes()
 
 
+def test_an_npz_without_a_target_is_a_vgf_with_a_warning(tmp_path):
+    assert "will be a VGF" in tosac("convert", LINEAR, "-o", tmp_path / "model.npz").stderr
+    assert "its format is vgf" in refusal(4, "inspect", tmp_path / "model.npz")
+
+
 def test_options_reach_the_compiler(tmp_path):
     def sizes(*options):
         shape = ("--input-shape", "1x48x48x3")

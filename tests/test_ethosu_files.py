@@ -137,6 +137,14 @@ def test_a_wrong_zip_directory_is_refused(tmp_path, velas, method, field, value,
     assert words in refusal(status, "inspect", path)
 
 
+def test_what_vela_makes_for_other_drivers_is_refused_by_name(tmp_path):
+    path = tmp_path / "other.npz"
+    vela.convert(MODEL, path, "ethos-u55-64")
+    assert "Ethos-U55 with 64 MACs" in refusal(4, "validate", MODEL, path)
+    vela.convert(MODEL, path, TARGET, "--cop-format=COP2", "--separate-io-regions")
+    assert "COP2" in refusal(4, "validate", MODEL, path)
+
+
 def test_an_archive_that_is_cut_short_says_so(tmp_path, velas):
     (tmp_path / "cut.npz").write_bytes(velas.read_bytes()[:-30])
     assert "cut short" in refusal(3, "inspect", tmp_path / "cut.npz")
