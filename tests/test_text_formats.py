@@ -150,3 +150,23 @@ def test_an_error_names_the_file_line_and_column_and_writes_nothing(tmp_path):
     error = refusal(3, "convert", model, "-o", tmp_path / "m.tosa")
     assert f"{model}: line 5, column 10: expected an operation, but found '\\x1b'" in error
     assert list(tmp_path.iterdir()) == [model]
+
+
+def test_many_variables_keep_their_own_types_and_names(tmp_path):
+    count = 2000
+    types = {f"v{i}": f"tensor<{i % 7 + 1}xi32>" for i in range(count)}
+    lines = [f"tosa.variable @{name} = dense<1> : {kind}" for name, kind in types.items()]
+    lines += [
+        "func.func @main(%x: tensor<1xi32>) -> tensor<1xi32>",
+        '    attributes {tf.entry_function = {inputs = "v0", outputs = "v1_next"}} {',
+    ]
+    for name, kind in types.items():
+        lines += [f"%{name} = tosa.variable_read @{name} : {kind}"]
+        lines += [f"tosa.variable_write @{name}, %{name} : {kind}"]
+    lines += ["%y = tosa.abs %x : (tensor<1xi32>) -> tensor<1xi32>", "return %y : tensor<1xi32> }"]
+    model = tmp_path / "model.mlir"
+    model.write_text("\n".join(lines))
+    done = report("convert", convert(model, tmp_path / "model.tosa"), "-o", tmp_path / "model.vgf")
+    assert [port["name"] for port in done["inputs"][:3]] == ["v0", "v0_", "v1"]
+    assert [port["name"] for port in done["outputs"][:3]] == ["v1_next", "v0_next", "v1_next_"]
+    assert [port["shape"] for port in done["outputs"][1:]] == [[i % 7 + 1] for i in range(count)]

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -16,12 +17,15 @@ inline constexpr int64_t kMaxTensorBytes = (int64_t{1} << 31) - 1;
 inline constexpr int kMaxNesting = 6;
 inline constexpr size_t kMaxListLength = 64;
 
+// Gives null if there is no variable of that name.
+using FindVariable = std::function<const Variable*(std::string_view name)>;
+
 // What a shape function reads and reports to. It goes on after a problem where it can, so that one
 // pass finds them all.
 class Inference : public NodeView {
  public:
-  Inference(const Graph& graph, const Node& node, std::span<const Variable> variables)
-      : NodeView(graph, node), variables_(variables) {}
+  Inference(const Graph& graph, const Node& node, const FindVariable& find_variable)
+      : NodeView(graph, node), find_variable_(find_variable) {}
 
   // An ERROR_IF of the specification, stated as the rule that must hold. Returns `holds`.
   template <typename... Args>
@@ -39,12 +43,14 @@ class Inference : public NodeView {
 
   void add_result(Shape shape) { result_shapes_.push_back(std::move(shape)); }
 
-  [[nodiscard]] std::span<const Variable> variables() const { return variables_; }
+  [[nodiscard]] const Variable* variable(std::string_view name) const {
+    return find_variable_(name);
+  }
   [[nodiscard]] const std::vector<Shape>& result_shapes() const { return result_shapes_; }
   [[nodiscard]] const std::vector<Diagnostic>& problems() const { return problems_; }
 
  private:
-  std::span<const Variable> variables_;
+  const FindVariable& find_variable_;
   std::vector<Shape> result_shapes_;
   std::vector<Diagnostic> problems_;
 };

@@ -49,10 +49,9 @@ void pass_on(Inference& node, std::string_view name, const Types& source) {
 }
 
 const Variable* find_variable(Inference& node) {
-  const auto found = std::ranges::find(node.variables(), node.text(Arg::Name), &Variable::name);
-  const bool declared = node.require(found != node.variables().end(), "there is no variable {}",
-                                     quote(node.text(Arg::Name)));
-  return declared ? &*found : nullptr;
+  const Variable* found = node.variable(node.text(Arg::Name));
+  node.require(found != nullptr, "there is no variable {}", quote(node.text(Arg::Name)));
+  return found;
 }
 
 }  // namespace

@@ -161,9 +161,27 @@ bool infer(Inference& node) {
   return node.problems().empty();
 }
 
+// For one node, where an index would cost more than it saves.
+FindVariable searching(std::span<const Variable> variables) {
+  return [variables](std::string_view name) -> const Variable* {
+    const auto found = std::ranges::find(variables, name, &Variable::name);
+    return found != variables.end() ? &*found : nullptr;
+  };
+}
+
+FindVariable indexing(std::span<const Variable> variables) {
+  std::map<std::string_view, const Variable*> index;
+  for (const Variable& variable : variables) index.emplace(variable.name, &variable);
+  return [index = std::move(index)](std::string_view name) -> const Variable* {
+    const auto found = index.find(name);
+    return found != index.end() ? found->second : nullptr;
+  };
+}
+
 class Verifier {
  public:
-  explicit Verifier(std::span<const Variable> variables) : variables_(variables) {}
+  explicit Verifier(std::span<const Variable> variables)
+      : variables_(variables), find_variable_(indexing(variables)) {}
 
   Problems run(const Graph& graph) && {
     std::set<std::string_view> names;
@@ -236,7 +254,7 @@ class Verifier {
   }
 
   void check_node(const Graph& graph, const Node& node, int depth) {
-    Inference inference(graph, node, variables_);
+    Inference inference(graph, node, find_variable_);
     const bool nests =
         node.regions.empty() || inference.limit("the nesting depth", depth + 1, kMaxNesting);
     const auto check_region = [&](const Graph& region) { return check_graph(region, depth + 1); };
@@ -255,11 +273,12 @@ class Verifier {
   }
 
   std::span<const Variable> variables_;
+  FindVariable find_variable_;
   Problems problems_;
 };
 
-Result<> infer_results(Graph& graph, const Node& node, std::span<const Variable> variables) {
-  Inference inference(graph, node, variables);
+Result<> infer_results(Graph& graph, const Node& node, const FindVariable& find_variable) {
+  Inference inference(graph, node, find_variable);
   if (!infer(inference)) return summarise(inference.problems());
   for (size_t i = 0; i < node.results.size(); ++i) {
     graph.set_shape(node.results[i], inference.result_shapes()[i]);
@@ -289,7 +308,7 @@ Result<> check_unchanged(const NodeView& node, const std::map<ValueId, Shape>& s
 }
 
 Result<> reinfer(Graph& graph, std::span<const Shape> input_shapes,
-                 std::span<const Variable> variables) {
+                 const FindVariable& find_variable) {
   CHECK(input_shapes.size() == graph.inputs.size());
   const std::map<ValueId, Shape> fixed = custom_input_shapes(graph);
   for (size_t i = 0; i < input_shapes.size(); ++i) {
@@ -309,10 +328,10 @@ Result<> reinfer(Graph& graph, std::span<const Shape> input_shapes,
       for (const ValueId value : NodeView(graph, node).list()) {
         shapes.push_back(graph.type(value).shape);
       }
-      TRY(reinfer(region, shapes, variables));
+      TRY(reinfer(region, shapes, find_variable));
     }
     if (node.op == Op::Custom) TRY(check_unchanged({graph, node}, fixed));
-    TRY(infer_results(graph, node, variables));
+    TRY(infer_results(graph, node, find_variable));
     // Other tools need a -1 in a shape operand spelt out.
     if (node.op == Op::Reshape || node.op == Op::Slice) {
       const Shape shape = graph.type(node.results[0]).shape;
@@ -327,7 +346,7 @@ Result<> reinfer(Graph& graph, std::span<const Shape> input_shapes,
 Result<> verify(const Graph& graph) { return summarise(Verifier(graph.variables).run(graph)); }
 
 Result<> specialise(Graph& graph, std::span<const Shape> input_shapes) {
-  return reinfer(graph, input_shapes, graph.variables);
+  return reinfer(graph, input_shapes, indexing(graph.variables));
 }
 
 bool is_static(const Graph& graph) {
@@ -341,7 +360,8 @@ bool is_static(const Graph& graph) {
 
 std::vector<Shape> infer_shapes(const Graph& graph, const Node& node,
                                 std::span<const Variable> variables) {
-  Inference inference(graph, node, variables);
+  const FindVariable find_variable = searching(variables);
+  Inference inference(graph, node, find_variable);
   return infer(inference) ? inference.result_shapes() : std::vector<Shape>{};
 }
 
@@ -352,7 +372,7 @@ Result<std::vector<ValueId>> append_node(Graph& graph, Op op, std::vector<ValueI
   for (int i = 0; i < info(op).result_count; ++i) {
     node.results.push_back(graph.add_value({result_dtype}));
   }
-  TRY(infer_results(graph, node, graph.variables));
+  TRY(infer_results(graph, node, searching(graph.variables)));
   graph.nodes.push_back(std::move(node));
   return graph.nodes.back().results;
 }

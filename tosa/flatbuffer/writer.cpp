@@ -43,9 +43,8 @@ struct Block {
 class Writer {
  public:
   Writer(const Graph& graph, size_t max_inline_bytes, size_t outside_offset)
-      : variables_(graph.variables),
-        inline_left_(max_inline_bytes),
-        outside_offset_(outside_offset) {
+      : inline_left_(max_inline_bytes), outside_offset_(outside_offset) {
+    for (const Variable& variable : graph.variables) variables_.emplace(variable.name, &variable);
     const Reference name = text(kMain);
     References blocks = {write_block(graph, name)};
     blocks.append_range(bodies_);
@@ -159,7 +158,7 @@ class Writer {
   Reference declare_variable(Block& block, std::string_view variable_name) {
     Reference& name = block.variables[variable_name];
     if (!name.IsNull()) return name;
-    const Variable& variable = *std::ranges::find(variables_, variable_name, &Variable::name);
+    const Variable& variable = *variables_.at(variable_name);
     name = unique_name(variable.name, "variable");
     const SharedBytes data = variable.initial ? pack(*variable.initial) : SharedBytes();
     block.tensors.push_back(write_tensor(name, variable.type, data.view(), &variable));
@@ -226,7 +225,7 @@ class Writer {
   }
 
   flatbuffers::FlatBufferBuilder builder_;
-  std::span<const Variable> variables_;
+  std::map<std::string_view, const Variable*> variables_;
   References bodies_;
   std::unordered_set<std::string> names_;
   size_t next_suffix_ = 0;

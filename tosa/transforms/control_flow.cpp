@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "base/text.h"
 #include "tosa/reference/interpreter.h"
@@ -16,8 +18,14 @@ constexpr int64_t kMaxUnrolled = 65536;
 // Counters and conditions are small, so nothing larger is worked out.
 constexpr double kMaxKnownWork = 4096;
 
-std::string unused_name(std::string name, const std::vector<Port>& ports) {
-  while (std::ranges::contains(ports, name, &Port::name)) name += '_';
+using Names = std::set<std::string>;
+
+Names names_of(const std::vector<Port>& ports) {
+  return {std::from_range, std::views::transform(ports, &Port::name)};
+}
+
+std::string take_name(std::string name, Names& taken) {
+  while (!taken.insert(name).second) name += '_';
   return name;
 }
 
@@ -29,17 +37,19 @@ class Flattener {
     for (const Port& input : graph.inputs) {
       inputs.push_back(flat_.add_input(graph.type(input.value), input.name));
     }
+    Names input_names = names_of(graph.inputs);
     for (const Variable& variable : graph.variables) {
       variables_[variable.name] =
-          flat_.add_input(variable.type, unused_name(variable.name, flat_.inputs));
+          flat_.add_input(variable.type, take_name(variable.name, input_names));
     }
     const Values outputs = TRY(inline_graph(graph, inputs));
     for (size_t i = 0; i < outputs.size(); ++i) {
       flat_.outputs.push_back({graph.outputs[i].name, outputs[i]});
     }
+    Names output_names = names_of(graph.outputs);
     for (const Variable& variable : graph.variables) {
       flat_.outputs.push_back(
-          {unused_name(variable.name + "_next", flat_.outputs), variables_[variable.name]});
+          {take_name(variable.name + "_next", output_names), variables_[variable.name]});
     }
     return std::move(flat_);
   }
