@@ -13,18 +13,21 @@ namespace {
 // A block of one float is padded to this by std140, and every buffer of ours is too.
 constexpr int64_t kBlockGranule = 16;
 
+constexpr const char* kHowToGiveCode =
+    "give the code with --shader, Python's load(shaders=...) or tosac_model_with_shader_code()";
+
 Result<Words> words_of(Description& description) {
   std::string_view code = description.code;
   switch (description.language) {
     case Language::None: {
       Failure failure = unsupported("the shader is a placeholder, with no code");
-      failure.error().notes = {"give it some with --shader"};
+      failure.error().notes = {kHowToGiveCode};
       return failure;
     }
     case Language::Hlsl: {
       Failure failure = unsupported("the shader is HLSL, and tosac runs SPIR-V and GLSL");
-      failure.error().notes = {
-          "`dxc -spirv -T cs_6_0 FILE -Fo FILE.spv` compiles it, and --shader takes the result"};
+      failure.error().notes = {"`dxc -spirv -T cs_6_0 FILE -Fo FILE.spv` compiles it",
+                               kHowToGiveCode};
       return failure;
     }
     case Language::Glsl:

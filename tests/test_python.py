@@ -304,9 +304,9 @@ def test_the_only_shader_takes_code_and_push_constants(tmp_path):
     for source in (coded, tosac.convert(coded), tosac.convert(coded, format="mlir")):
         model = tosac.load(source, push_constants=struct.pack("<2i", 7, -2))
         assert_identical(tosac.run(model, TERMS), [abs(TERMS) * 7 - 2])
-    with pytest.raises(tosac.Error, match="push constants"):
+    with pytest.raises(tosac.Error, match=r"load\(push_constants="):
         tosac.run(coded, TERMS)
-    with pytest.raises(tosac.Error, match="no code"):
+    with pytest.raises(tosac.Error, match=r"(?s)no code.*load\(shaders="):
         tosac.run(empty, TERMS)
     with pytest.raises(tosac.Error, match="takes 8 bytes"):
         tosac.run(tosac.load(coded, push_constants=np.int32(7)), TERMS)

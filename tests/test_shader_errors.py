@@ -90,7 +90,7 @@ def test_convert_and_run_both_refuse(tmp_path, status, fields, words):
 @pytest.mark.parametrize(
     ("status", "fields", "words"),
     [
-        (4, {"code": None}, "give it some with --shader"),
+        (4, {"code": None}, "give the code with --shader"),
         (4, {"shader_language": "HLSL"}, "dxc -spirv"),
         (2, {"code": PUSHED}, "takes 4 bytes of push constants, and has none"),
         (4, {"workgroup_sizes": [1, 2**31 - 1, 1]}, "2147483647 workgroups along y"),

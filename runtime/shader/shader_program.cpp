@@ -215,7 +215,9 @@ Result<> check_initial_push_constants(const CustomProgram& program) {
   if (program.code.push_constant_bytes == 0) return {};
   Failure failure = fail(Code::Usage, "the shader takes {} bytes of push constants, and has none",
                          program.code.push_constant_bytes);
-  failure.error().notes = {"a model does not hold their values: give them with --push-constants"};
+  failure.error().notes = {
+      "a file does not hold their values: give them with --push-constants, Python's "
+      "load(push_constants=...) or tosac_model_with_push_constants()"};
   return failure;
 }
 
