@@ -240,6 +240,7 @@ static void null_is_an_error(const tosac_model* model) {
   FAILS(tosac_model_with_shader_code(model, NULL, "x", 1, &result), USAGE, "no custom shader");
   FAILS(tosac_model_with_push_constants(NULL, "0", "x", 1, &result), USAGE, "model is null");
   FAILS(tosac_model_to_vgf(NULL, &blob), USAGE, "model is null");
+  FAILS(tosac_model_to_vgf(NULL, NULL), USAGE, "vgf is null");
   FAILS(tosac_model_convert(model, 99, &blob), USAGE, "no format 99");
   FAILS(tosac_model_warning(model, 0, NULL), USAGE, "text is null");
   FAILS(tosac_blob_bytes(NULL, &data, &size), USAGE, "blob is null");

@@ -192,7 +192,8 @@ tosac_status tosac_model_convert(const tosac_model* model, tosac_format format, 
 }
 
 tosac_status tosac_model_to_vgf(const tosac_model* model, tosac_blob** vgf) {
-  return tosac_model_convert(model, TOSAC_FORMAT_VGF, vgf);
+  const tosac_status status = guarded([&] { return clear(vgf, "vgf"); });
+  return status != TOSAC_OK ? status : tosac_model_convert(model, TOSAC_FORMAT_VGF, vgf);
 }
 
 tosac_status tosac_blob_bytes(const tosac_blob* blob, const void** data, size_t* size_bytes) {
