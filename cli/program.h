@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstdio>
 #include <new>
 
@@ -24,6 +25,8 @@ constexpr int exit_code(Code code) {
 
 // The body of a program's main(): reports any failure, and returns the exit code.
 inline int run_program(const char* name, Result<int> (*run)(int, char**), int argc, char** argv) {
+  // A write past `ulimit -f` then fails like any other, and its temporary file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const Result<int> status = run(argc, argv);
     if (status) return *status;

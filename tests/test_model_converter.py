@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import struct
 
 import numpy as np
@@ -409,6 +410,8 @@ def test_a_vgf_of_ours_keeps_its_names(tmp_path):
         ("-i other.tosa", "--input is given twice"),
         ("--dump-mlir=yes", "takes no value"),
         ("--type-narrowing", "takes a value"),
+        ("--tosa-flatbuffer-schema --dump-mlir", "but '--dump-mlir' follows it"),
+        ("-o=other.vgf", "-o takes its value after a space"),
         ("--type-narrowing half", "not one of none, full"),
         ("--tosa-flatbuffer-schema tosa.fbs", "needs --tosa-flatbuffer"),
         ("--tosa-flatbuffer --experimental-analysis", "cannot apply"),
@@ -435,3 +438,12 @@ def test_a_failure_leaves_files_as_they_were(tmp_path):
     assert "an input too" in model_converter("-i", model, "-o", tmp_path / "link", status=2).stderr
     assert "absent" in model_converter("-i", MODEL, "-o", tmp_path / "absent/x", status=5).stderr
     assert (output.read_text(), model.stat().st_size) == ("earlier", 200)
+
+
+def test_a_limit_on_file_size_leaves_no_part_of_a_file(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (512, 512))
+
+    done = model_converter("-i", MODEL, "-o", tmp_path / "out.vgf", status=5, preexec_fn=limit)
+    assert "out.vgf: cannot write: File too large" in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -120,6 +120,18 @@ constexpr Flag kFlags[] = {
 // What getopt_long returns for the flag.
 int code_of(const Flag& flag) { return flag.letter != 0 ? flag.letter : 256 + (&flag - kFlags); }
 
+// getopt_long would take the next flag for a value, or make "-o=FILE" write "=FILE". `word` is the
+// argument that holds the value.
+Result<> check_value(const Flag& flag, const char* word, const char* value) {
+  if (value == word && value[0] == '-' && value != kStandardStream) {
+    return fail(Code::Usage, "--{} takes a value, but {} follows it", flag.name, quote(value));
+  }
+  if (value[0] == '=' && value == word + 2) {
+    return fail(Code::Usage, "-{} takes its value after a space, not after '='", flag.letter);
+  }
+  return {};
+}
+
 Result<> apply_flags(int argc, char** argv, Arguments& arguments) {
   std::string letters = ":";
   std::vector<option> options;
@@ -142,6 +154,7 @@ Result<> apply_flags(int argc, char** argv, Arguments& arguments) {
     }
     const std::string name = fmt::format("--{}", flag->name);
     if (is_wrong) return fail(Code::Usage, "{} takes {} value", name, code == ':' ? "a" : "no");
+    if (optarg != nullptr) TRY(check_value(*flag, argv[optind - 1], optarg));
     if (!given.insert(flag).second && optarg != nullptr && flag->apply != map_domains) {
       return fail(Code::Usage, "{} is given twice", name);
     }
