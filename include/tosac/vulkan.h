@@ -2,7 +2,8 @@
  * docs/embedding.md walks through it, and the conventions of tosac.h apply. Also:
  *
  * - Nothing here submits, waits or touches a queue, and tosac does not link to Vulkan.
- * - Vulkan handles are borrowed, and must outlive every object that was made with them.
+ * - Vulkan handles and `user_data` are borrowed, and must outlive every object that was made with
+ *   them, or from such an object.
  * - A `record` function only calls vkCmd functions, and allocates nothing unless it fails. Its
  *   command buffer is of the adapter's queue family, and outside a render pass. A failure records
  *   nothing. What is recorded may be submitted any number of times.
@@ -126,7 +127,7 @@ TOSAC_API tosac_status tosac_program_output(const tosac_program* program, size_t
                                             tosac_port_needs* needs);
 
 /* Records the copy of the weights to the device, and the barrier after it. Record and submit it
- * before the program's first reset or execution. */
+ * before the program's first reset or execution. One on another queue must wait for it. */
 TOSAC_API tosac_status tosac_program_record_upload(const tosac_program* program,
                                                    VkCommandBuffer commands);
 /* Optional, once the upload has completed: frees the host's copy of the weights, so the upload
@@ -179,7 +180,8 @@ TOSAC_API tosac_status tosac_bindings_create(const tosac_session* session,
 TOSAC_API void tosac_bindings_destroy(tosac_bindings* bindings);
 
 /* Records one execution, with the barriers inside it and against the session's previous one. It
- * replaces the bound compute pipeline, its descriptor sets, and the push constants. */
+ * replaces the bound compute and data-graph pipelines, their descriptor sets, and the push
+ * constants. */
 TOSAC_API tosac_status tosac_bindings_record(const tosac_bindings* bindings,
                                              VkCommandBuffer commands);
 
