@@ -1,13 +1,12 @@
 """The static checks accept Vela's streams, and catch changes to them."""
 
-import re
 from collections import Counter
 
 from tests.ethosu.mutations import assert_caught, mutate
+from tests.ethosu.vela import BLOCK_STREAM
 from tests.harness import corpus
 
 PROGRAMS = ("mobilenet_v2_ethosu", "mobilenet_v2_ethosu_11_delegates", "ethos_u_minimal_example")
-BLOCK_STREAM = re.compile(b"vela_bin_stream.*?vela_end_stream.{17}", re.DOTALL)
 
 
 def test_the_corpus_is_accepted_and_its_mutants_are_not(tmp_path):

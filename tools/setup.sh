@@ -141,6 +141,8 @@ set_up_exporter() {
   set_up_older_executorch
 }
 
+set_up_litert() { venv_part litert "LiteRT and its converter to TOSA" litert-requirements.txt; }
+
 set_up_vela() { venv_part vela "Vela, Arm's compiler for Ethos-U," vela-requirements.txt; }
 
 set_up_compiler() {

@@ -1,5 +1,6 @@
 """Runs Vela, which lives in an environment of its own."""
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from tests.harness import ROOT, TIMEOUT_S, missing
 
+# Finds Vela's streams in one of ExecuTorch's programs.
+BLOCK_STREAM = re.compile(b"vela_bin_stream.*?vela_end_stream.{17}", re.DOTALL)
 TARGETS = ("ethos-u55-128", "ethos-u55-256", "ethos-u65-256", "ethos-u65-512")
 # MLIA's profiles, which are tosac's defaults too: a system configuration and a memory mode.
 _PROFILES = {

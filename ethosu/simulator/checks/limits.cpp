@@ -39,7 +39,7 @@ Result<> check_streams(const Kernel& kernel) {
     const auto& [weights, scales] = kernel.streams[core];
     TRY(check_alignment("weight stream", weights));
     TRY(check_alignment("scale stream", scales));
-    if (weights.bytes == 0) return malformed("the weight stream is empty");
+    if (kernel.has_weights() && weights.bytes == 0) return malformed("the weight stream is empty");
     const int64_t channels = ceil_div(kernel.ofm.extent.depth - core, kernel.cores);
     if (!kernel.global_scale && scales.bytes < channels * kScaleRecordBytes) {
       return malformed("the scale stream has {} bytes, but {} channels need {}", scales.bytes,

@@ -1,0 +1,123 @@
+"""Compares the simulator, running a stream of Vela's, with a reference that runs the model."""
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tests import harness
+from tests.ethosu import vela
+from tests.ethosu.tosa_builder import Builder
+
+COVERED_MODES = harness.ROOT / "ethosu/simulator/covered_modes.txt"
+
+
+@dataclass
+class Model:
+    path: Path
+    inputs: list
+    expected: np.ndarray
+    flags: tuple = ()
+    target: str | None = None
+
+    @property
+    def name(self):
+        return self.path.parent.name
+
+    def target_after(self, steps):
+        """Steps 0 to 3 give each configuration once."""
+        first = vela.TARGETS.index(self.target) if self.target else zlib.crc32(self.name.encode())
+        return vela.TARGETS[(first + steps) % len(vela.TARGETS)]
+
+
+def covered_modes():
+    return {line for line in COVERED_MODES.read_text().splitlines() if not line.startswith("#")}
+
+
+def tosa_model(case, folder, seed=0):
+    builder = Builder([seed, zlib.crc32(case.name.encode())])
+    (folder / case.name).mkdir()
+    path = builder.write(folder / case.name / "model.tosa", case.build(builder))
+    (expected,) = harness.arm_reference(path, builder.arrays)
+    return Model(path, builder.arrays, expected, case.flags, case.target)
+
+
+def litert_models(folder):
+    python = harness.ROOT / ".toolchain/litert/bin/python"
+    if not python.exists():
+        harness.missing("LiteRT, which ./dev test installs")
+    command = [python, "-m", "tests.ethosu.litert_cases", folder / "litert"]
+    subprocess.run(command, cwd=harness.ROOT, check=True, timeout=harness.TIMEOUT_S)
+    return [
+        Model(path, harness.load_all(path.parent, "input"), np.load(path.parent / "output_0.npy"))
+        for path in sorted(folder.glob("litert/*/model.tflite"))
+    ]
+
+
+@contextlib.contextmanager
+def vela_compiler():
+    """Gives a function from a model and a target to the path of Vela's .npz."""
+    command = [vela.program("python"), "-P", Path(__file__).with_name("vela_server.py")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    # Forking needs a process without threads.
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    with subprocess.Popen(command, **pipes, env=environment, text=True) as server:
+
+        def compile_model(model, target):
+            folder = model.path.parent / target
+            folder.mkdir(exist_ok=True)
+            options = [f"--accelerator-config={target}", f"--output-dir={folder}", *model.flags]
+            request = [str(folder / "log"), "--output-format=raw", *options, str(model.path)]
+            print(json.dumps(request), file=server.stdin, flush=True)
+            stream = folder / f"{model.path.stem}_vela.npz"
+            if server.stdout.readline() != "0\n" or not stream.exists():
+                raise vela.VelaError((folder / "log").read_text(errors="replace")[-1000:])
+            return stream
+
+        yield compile_model
+
+
+def modes_of(stream):
+    payload = np.load(stream)["cmd_data"].tobytes()
+    program = harness.BIN.parent / "tests/print_modes"
+    done = subprocess.run([program], input=payload, capture_output=True, timeout=harness.TIMEOUT_S)
+    assert done.returncode == 0, done.stderr
+    return set(done.stdout.decode().splitlines())
+
+
+def simulate(stream, inputs):
+    """The static checks come first. The outputs are flat, and signed whatever the model says."""
+    signed = [array.view(f"i{array.itemsize}") for array in inputs]
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [f"--input={path}" for path in harness.save_all(Path(scratch), signed)]
+        harness.tosac("run", stream, *files, "--output-dir", scratch)
+        return [array.flatten() for array in harness.load_all(Path(scratch), "output")]
+
+
+def count_differences(stream, model):
+    (actual,) = simulate(stream, model.inputs)
+    return np.count_nonzero(actual.view(model.expected.dtype) != model.expected.flatten())
+
+
+def prove(models, steps=0):
+    """Requires each model's stream to be exact, and returns the modes of them all."""
+    modes, failures = set(), []
+    with vela_compiler() as compile_model:
+        for model in models:
+            target = model.target_after(steps)
+            # A result that saturates, or that is all zeros, would prove little.
+            assert len(np.unique(model.expected)) > 15, model.name
+            stream = compile_model(model, target)
+            modes |= modes_of(stream)
+            try:
+                assert count_differences(stream, model) == 0
+            except AssertionError as error:
+                failures.append(f"{model.name} on {target}: {error}")
+    assert not failures, "\n".join(failures)
+    return modes
