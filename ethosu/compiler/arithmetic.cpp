@@ -36,6 +36,7 @@ Result<View> widened(Builder& builder, const Input& input) {
 Result<> rescale_wide(Builder& builder, const View& input, const View& target,
                       const Epilogue& epilogue) {
   const std::vector<Scale>& scales = epilogue.scales;
+  Epilogue own = epilogue;
   for (size_t begin = 0, end = 0; begin < scales.size(); begin = end) {
     std::vector<int64_t> multipliers;
     for (; end < scales.size() && scales[end].shift == scales[begin].shift; ++end) {
@@ -48,7 +49,6 @@ Result<> rescale_wide(Builder& builder, const View& input, const View& target,
     Shape shape(input.rank(), 1);
     if (!shape.empty()) shape.back() = std::ssize(multipliers);
     const View factors = builder.constant(integer_tensor({DType::Int32, shape}, multipliers));
-    Epilogue own = epilogue;
     own.scales = {{1, scales[begin].shift}};
     TRY(builder.elementwise(Mul, {part(input)}, Input{factors}, part(target), own));
   }

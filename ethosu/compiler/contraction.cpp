@@ -185,12 +185,12 @@ Result<> lower_matmul(Builder& builder, const NodeView& node, const View& a, con
   const View rows = TRY(builder.readable(a));
   const View columns = TRY(builder.readable(b.permuted({{0, 2, 1}})));
   TRY(builder.expect_kernels(2 * target.shape[2]));
+  Epilogue own = epilogue;
   for (int64_t column = 0; column < target.shape[2]; ++column) {
     const View products = builder.allocate({DType::Int32, a.shape});
     TRY(builder.elementwise(ElementwiseMode::Mul, {rows, a_prologue},
                             Input{columns.sliced(1, column, 1), b_prologue}, products));
-    Epilogue own = epilogue;
-    if (own.scales.size() > 1) own.scales = {epilogue.scales[column]};
+    if (epilogue.scales.size() > 1) own.scales = {epilogue.scales[column]};
     TRY(reduce_sum(builder, {products}, target.sliced(2, column, 1), own));
   }
   return {};

@@ -36,6 +36,10 @@ VAST_NETWORKS = {
     "dilation": convolution([1, 1, 3000, 3], [4, 1, 3, 3], "dilation=[1,1001]"),
     "matmul": """graph(%x: int8[2,3,70000], %y: int8[2,70000,2]) {
         %a = matmul(%x, %y, 3, -4)  return %a }""",
+    "shifts": """graph(%x: int16[66000]) {
+        %a: int8 = rescale(%x, int16[66000]{random 1 9999 32767}, int8[66000]{random 2 23 24}, 0, 0)
+            per_channel=true
+        return %a }""",
     "broadcast": "graph(%x: int16[70000,1], %y: int16[1,3]) { %a = mul(%x, %y, 0)  return %a }",
     "reductions": """graph(%x: int8[2,70001]) {
         %w: int32 = cast(%x)  %a = reduce_sum(%w) axis=1  %b = reduce_sum(%w) axis=0
