@@ -13,6 +13,9 @@ namespace {
 
 using Extent = std::pair<int64_t, int64_t>;  // First byte and one past the last.
 
+constexpr int kStepsPerRun = 64;
+constexpr int64_t kMaxComparisons = 50'000'000;
+
 // The placed blocks of one arena, listed under each run of steps that they touch, so that a long
 // chain of short lives packs in linear time.
 class Arena {
@@ -40,8 +43,6 @@ class Arena {
   }
 
  private:
-  static constexpr int kStepsPerRun = 64;
-
   [[nodiscard]] std::vector<Extent> taken_during(const Interval& block) const {
     std::vector<Extent> taken;
     const auto end = runs_.upper_bound(block.last / kStepsPerRun);
@@ -63,10 +64,52 @@ std::vector<size_t> positions(size_t count) {
   return order;
 }
 
+// Each block is compared with the others of each run that it touches.
+bool is_crowded(std::span<const Interval> intervals) {
+  std::map<int, int64_t> changes;
+  for (const Interval& block : intervals) {
+    ++changes[block.first / kStepsPerRun];
+    --changes[block.last / kStepsPerRun + 1];
+  }
+  int64_t comparisons = 0;
+  int64_t alive = 0;
+  for (int previous = 0; const auto [run, change] : changes) {
+    comparisons += (run - previous) * alive * alive;
+    previous = run;
+    if (comparisons > kMaxComparisons) return true;
+    alive += change;
+  }
+  return false;
+}
+
+// In the order of their births, each takes the place of a dead block of its size, or a new one.
+Packing pack_quickly(std::span<const Interval> intervals, int64_t alignment,
+                     int64_t max_arena_bytes) {
+  std::vector<size_t> order = positions(intervals.size());
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return intervals[i].first; });
+  Packing packing = {std::vector<Placement>(intervals.size()), {0}};
+  std::map<int64_t, std::multimap<int, Placement>> places;  // By size, and then by last step.
+  for (const size_t i : order) {
+    const int64_t size = round_up(intervals[i].size_bytes, alignment);
+    std::multimap<int, Placement>& alike = places[size];
+    if (!alike.empty() && alike.begin()->first < intervals[i].first) {
+      packing.placements[i] = alike.extract(alike.begin()).mapped();
+    } else {
+      std::vector<int64_t>& ends = packing.arena_bytes;
+      if (ends.back() > 0 && ends.back() + size > max_arena_bytes) ends.push_back(0);
+      packing.placements[i] = {ends.size() - 1, ends.back()};
+      ends.back() += size;
+    }
+    alike.emplace(intervals[i].last, packing.placements[i]);
+  }
+  return packing;
+}
+
 }  // namespace
 
 Packing pack_intervals(std::span<const Interval> intervals, int64_t alignment,
                        int64_t max_arena_bytes) {
+  if (is_crowded(intervals)) return pack_quickly(intervals, alignment, max_arena_bytes);
   std::vector<size_t> order = positions(intervals.size());
   std::ranges::stable_sort(order, {}, [&](size_t i) { return -intervals[i].size_bytes; });
 

@@ -24,7 +24,7 @@ struct Packing {
 };
 
 // Places the largest first, each in the tightest gap. A new arena opens when a block fits in none
-// under `max_arena_bytes`.
+// under `max_arena_bytes`. With many thousands alive at once, it packs less tightly to stay quick.
 Packing pack_intervals(std::span<const Interval> intervals, int64_t alignment,
                        int64_t max_arena_bytes);
 

@@ -36,5 +36,14 @@ TEST(IntervalPacker, RandomLifetimesNeverOverlap) {
   }
 }
 
+TEST(IntervalPacker, PacksThousandsThatAreAliveAtOnce) {
+  constexpr int kAlive = 3000;
+  std::vector<Interval> intervals(3 * kAlive);
+  for (int i = 0; Interval& each : intervals) each = {10 + i % 2 * 20, i, i + kAlive - 1}, ++i;
+  const Packing packing = pack_intervals(intervals, 16, 48'000);
+  EXPECT_TRUE(is_sound(intervals, packing));
+  EXPECT_EQ(packing.arena_bytes, (std::vector<int64_t>{48'000, 24'000}));
+}
+
 }  // namespace
 }  // namespace tosac
