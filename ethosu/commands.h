@@ -6,7 +6,8 @@
 // these facts, and no code that uses them.
 namespace tosac::ethosu {
 
-inline constexpr uint16_t kHasPayload = 0x4000;  // A further word follows the command.
+inline constexpr uint16_t kHasPayload = 0x4000;       // A further word follows the command.
+inline constexpr uint32_t kMaxStreamWords = 1 << 22;  // The hardware takes fewer: under 16 MiB.
 
 // The low half of a command's first word; the high half is its parameter. Those from 0x100 on set
 // the register of that name, in which M1 stands for minus one.

@@ -15,7 +15,6 @@ constexpr int64_t kMaxBlockDependency = 3;
 constexpr int kOnChipRegion = 0x103;  // As DMA's registers have it.
 constexpr int64_t kSlotBytes = 256;
 constexpr size_t kSlots = kTableBanks * kBankBytes / kSlotBytes;
-constexpr size_t kMaxCommandWords = (size_t{1} << 24) - 1;
 
 struct Accesses {
   std::vector<Span> reads;
@@ -63,7 +62,9 @@ int64_t block_dependency(const Accelerator& npu, const PlacedKernel& previous,
   const Extent fetched = {kernel.y.reach({0, next.block.height}).size(),
                           kernel.x.reach({0, next.block.width}).size(),
                           input_block(npu, kernel, next.block).depth};
-  const int64_t read_per_row = ceil_div(kernel.input.extent.width, fetched.width) *
+  // Windows that overlap make the first fewer, and those with gaps between them the second.
+  const int64_t read_per_row = std::min(ceil_div(kernel.input.extent.width, fetched.width),
+                                        ceil_div(kernel.output.extent.width, next.block.width)) *
                                ceil_div(kernel.input.extent.depth, fetched.depth);
   const auto collide = [&](int64_t first_blocks, int64_t last_blocks) {
     const int64_t top =
@@ -94,7 +95,7 @@ class Emitter {
   std::vector<uint32_t> run() && {
     if (npu_.family == Family::U65) writer_.set(Command::ParallelMode, npu_.cores - 1);
     for (const Job& job : schedule_.jobs) {
-      if (writer_.words.size() <= kMaxCommandWords) add_job(job);
+      if (writer_.words.size() < kMaxStreamWords) add_job(job);
     }
     writer_.start(Command::Stop, UINT16_MAX);
     return std::move(writer_.words);
@@ -194,9 +195,11 @@ class Emitter {
 Result<std::vector<uint8_t>> emit(const Accelerator& npu, const Network& network,
                                   const Schedule& schedule) {
   const std::vector<uint32_t> commands = Emitter(npu, network, schedule).run();
-  if (commands.size() > kMaxCommandWords) {
-    return unsupported("the command stream would pass the driver's limit of {} words",
-                       kMaxCommandWords);
+  if (commands.size() >= kMaxStreamWords) {
+    return unsupported(
+        "the commands for {} operations pass the hardware's limit of 16 MiB; split the model, or "
+        "use smaller strides or batches",
+        schedule.jobs.size());
   }
   // The driver's actions: check the configuration, do nothing up to a multiple of 16 bytes, and
   // run.

@@ -19,7 +19,7 @@ constexpr int64_t kStripeHeights[] = {1, 2, 4, 8, 16, 32};
 constexpr int64_t kTrialRounds = 4;
 // Each stripe takes commands, which would otherwise outgrow the memory that thin stripes save.
 constexpr int64_t kMaxStripesPerKernel = 4096;
-constexpr int64_t kMaxStripes = 1 << 18;
+constexpr int64_t kMaxStripes = kMaxStreamWords / 64;
 // Between equally fast routes, this prefers the smaller.
 constexpr double kCyclesPerByte = 1e-3;
 

@@ -69,6 +69,8 @@ std::vector<Usage> find_usages(const Network& network) {
     for (const FeatureMap* input : kernel.inputs()) {
       Usage& usage = use(*input, i);
       usage.first_read = std::min(usage.first_read, i);
+      // The hardware sums int32 channels only in NHWC.
+      usage.suits_bricks &= kernel.unit != Unit::Pool || kernel.pool != PoolMode::ReduceSum;
     }
     use(kernel.output, i).last_write = i;
     ++i;

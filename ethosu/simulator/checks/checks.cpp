@@ -239,6 +239,10 @@ Result<> for_each(Checker& checker, Result<> (Checker::*action)(const IoTensor&)
 
 Result<> check_program(const Program& program, const Executable& executable) {
   using checks::Checker;
+  if (!program.operations.empty() &&
+      std::cmp_greater_equal(program.operations.back().word, kMaxStreamWords)) {
+    return malformed("the commands pass the hardware's limit of 16 MiB");
+  }
   Checker checker(*program.accelerator, executable);
   TRY(for_each(checker, &Checker::declare, "input", executable.inputs));
   TRY(for_each(checker, &Checker::declare, "output", executable.outputs));

@@ -156,6 +156,16 @@ TEST(Checks, FindMisalignment) {
   });
 }
 
+TEST(Checks, FindWhatTheHardwareCannotTake) {
+  expect("limit of 16 MiB", [](Sample& s) { s.program.operations.back().word = 1 << 22; });
+  expect("a sum of int32 channels needs NHWC", [](Sample& s) {
+    Kernel& sum = s.kernel(Add) =
+        kernel_of(KernelKind::ReduceSum, dense(kMiddle, {1, 1, 16}), dense(kOutput, {1, 1, 1}));
+    sum.ifm.type.bytes = 4;
+    sum.ifm.bricks = true;
+  });
+}
+
 TEST(Checks, FindWrongAddresses) {
   expect("bytes 3073 to 4096 of scratch", [](Sample& s) { s.kernel(Add).ofm = dense(3073); });
   expect("bytes -896 to", [](Sample& s) { s.kernel(Conv).ifm.stride_y *= -1; });

@@ -149,6 +149,9 @@ Result<> check_limits(const Kernel& kernel, const Accelerator& accelerator) {
   TRY(check_alignment("IFM", kernel.ifm));
   if (kernel.reads_ifm2()) TRY(check_alignment("IFM2", *kernel.ifm2));
   TRY(check_alignment("OFM", kernel.ofm));
+  if (kernel.kind == KernelKind::ReduceSum && kernel.ifm.bricks && kernel.ifm.type.bytes == 4) {
+    return malformed("the IFM is NHCWB16, but a sum of int32 channels needs NHWC");
+  }
   TRY(check_streams(kernel));
   TRY(check_window(kernel));
   TRY(check_block(kernel.block, accelerator));
