@@ -7,8 +7,10 @@
 namespace tosac::ethosu::compiler {
 namespace {
 
-// The driver's header can count 64 MiB of commands, and a kernel takes up to 300 bytes.
+// About as many as the hardware's 16 MiB of commands can start.
 constexpr int64_t kMaxKernels = 200'000;
+// A small model can ask for any number, as a dilation or a sum makes its own.
+constexpr int64_t kMaxWeights = 1 << 28;
 
 Extent extent_of(const Shape& shape) {
   const int64_t depth = shape.empty() ? 1 : shape.back();
@@ -120,6 +122,12 @@ Result<> Builder::expect_kernels(int64_t count) const {
                  "use smaller strides, batches or tensors");
 }
 
+Result<> Builder::expect_weights(int64_t count) const {
+  if (count <= kMaxWeights - weights) return {};
+  return refusal(fmt::format("it would take the stream past {} weights", kMaxWeights),
+                 "use smaller windows, dilations or tensors");
+}
+
 Result<> Builder::add(Kernel kernel) {
   const Extent extent = kernel.output.extent;
   const auto split = [&](int64_t size, int64_t most, auto crop) -> Result<> {
@@ -184,14 +192,21 @@ Result<> Builder::fill(const View& target, int64_t value) {
   const View to = size_bytes(target.dtype) == 4 ? target.split_into(DType::Int16) : target;
   Result<> status = expect_kernels(count_volumes({&to, 1}));
   if (!status) return status;
+  const size_t first = network.kernels.size();
+  std::optional<View> source;
   for_each_volume({&to, 1}, [&](std::span<const FeatureMap> maps) {
-    const auto [height, width, depth] = maps[0].extent;
-    const int64_t count = height + width + depth;
-    View source = constant(integer_tensor({to.dtype, {count}}, Shape(count, value)));
-    source.shape = {height, width, depth};
-    source.strides = {1, 1, 1};
-    if (status) status = add({.input = source.feature_map(), .output = maps[0]});
+    if (!source) {
+      const auto [height, width, depth] = maps[0].extent;
+      const int64_t count =
+          std::min(height, kMaxExtent) + std::min(width, kMaxExtent) + std::min(depth, kMaxExtent);
+      source = constant(integer_tensor({to.dtype, {count}}, Shape(count, value)));
+      source->shape = {height, width, depth};
+      source->strides = {1, 1, 1};
+    }
+    if (status) status = add({.input = source->feature_map(), .output = maps[0]});
   });
+  // The parts of a split volume share those elements too.
+  for (Kernel& kernel : std::span(network.kernels).subspan(first)) kernel.input.offset_bytes = 0;
   return status;
 }
 

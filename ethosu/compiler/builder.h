@@ -46,7 +46,8 @@ Failure refusal(std::string_view limit, std::string_view remedy);
 class Builder {
  public:
   Network network;
-  std::string origin;  // The operator that is being lowered.
+  std::string origin;   // The operator that is being lowered.
+  int64_t weights = 0;  // In the filters of all kernels.
 
   View allocate(const TensorType& type);
   View constant(const Tensor& tensor);
@@ -62,6 +63,7 @@ class Builder {
   Result<> add(Kernel kernel);
   // Fails if so many more would be too many.
   [[nodiscard]] Result<> expect_kernels(int64_t count) const;
+  [[nodiscard]] Result<> expect_weights(int64_t count) const;
 
   // Of any strides. Only 8-bit and 16-bit elements can have more done to them than the copy.
   Result<> copy(const Input& source, const View& target, const Epilogue& epilogue = {});

@@ -29,15 +29,20 @@ std::vector<IoTensor> ports_of(const Graph& graph, std::span<const Port> ports,
 
 Result<Executable> compile(Graph graph, const CompileOptions& options) {
   if (!is_static(graph)) return unsupported("the NPU needs every dimension to be known");
-  TRY(legalise(graph, options.passes));
+  std::vector<std::string> refusals = TRY(legalise_partly(graph, options.passes));
+  for (std::string& refusal : refusals) refusal += ", so leave it to the CPU";
   TRY(optimise(graph, options.passes));
-  if (graph.outputs.empty()) return unsupported("the graph has no outputs");
-  const Network network = TRY(compiler::lower(graph));
+  if (graph.outputs.empty() && refusals.empty()) return unsupported("the graph has no outputs");
+  const Network network = TRY(compiler::lower(graph, std::move(refusals)));
   Schedule schedule = TRY(make_schedule(network, options.system, options.goal));
   // ExecuTorch's blocks give offsets as int32.
-  if (std::max({schedule.scratch_bytes, schedule.fast_scratch_bytes,
-                std::ssize(schedule.constants)}) > INT32_MAX) {
-    return unsupported("the model needs 2 GiB or more in one region of memory");
+  if (const int64_t largest = std::max(
+          {schedule.scratch_bytes, schedule.fast_scratch_bytes, std::ssize(schedule.constants)});
+      largest > INT32_MAX) {
+    return unsupported(
+        "the model needs {} bytes in one region of memory, but the limit is 2 GiB; use smaller "
+        "tensors, or --optimise size",
+        largest);
   }
   std::vector<uint8_t> payload = TRY(emit(*options.system.accelerator, network, schedule));
   return Executable{SharedBytes(std::move(payload)),

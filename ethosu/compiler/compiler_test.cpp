@@ -128,6 +128,7 @@ std::vector<Case> cases() {
        scaled("%x: int8[1,70,70,3]", R"(%w: int32 = rescale(%x, 1073741824, 30, 4, 0) scale32=true
          %h = reduce_sum(%w) axis=1  %s = reduce_sum(%h) axis=2)")},
       {"SumOfChannels", scaled("%x: int32[3,4,50]", "%s = reduce_sum(%x) axis=2", 42)},
+      {"SumOfWholeBricks", one("%x: int32[1,4,32]", "%a = abs(%x)  %y = reduce_sum(%a) axis=2")},
       {"SumOfRows", one("%x: int32[3,11,5]", "%y = reduce_sum(%x) axis=1")},
       {"Extremes",
        "graph(%x: int8[3,11,5]) { %a = reduce_max(%x) axis=1  %b = reduce_min(%x) axis=2  return "
@@ -191,6 +192,7 @@ std::vector<Case> cases() {
       {"PadConcatSlice",
        one("%x: int32[3,4], %z: int32[5,2]", R"(%a = abs(%x)  %p = pad(%a, [1,1,0,2], 70000)
          %c = concat(%z, %p, %z) axis=1  %y = slice(%c, [1,1], [4,8]))")},
+      {"PadPastTheRegisters", one("%x: int8[3]", "%y = pad(%x, [1,140000], 7)")},
       {"Tiles",
        "graph(%x: int8[2,3]) { %a = tile(%x, [2,3])  %b = tile(%x, [37,5])  return %a, %b }"},
       {"PastTheRegisters", one("%x: int8[70001]", "%y = clamp(%x) min_val=-5 max_val=90")},
@@ -278,6 +280,43 @@ TEST(Compiler, RefusesPartialSumsThatCouldPass32Bits) {
               options_for("ethos-u55-128"));
   ASSERT_FALSE(executable);
   EXPECT_THAT(executable.error().notes, ElementsAre(HasSubstr("could pass 32 bits")));
+}
+
+TEST(Compiler, FillsAVastBorderFromFewConstants) {
+  const auto executable = compile(parse(one("%x: int8[3]", "%y = pad(%x, [0,50000000], 7)")),
+                                  options_for("ethos-u55-128"));
+  EXPECT_LT(executable.value().constants.size(), 70'000U);
+}
+
+TEST(Compiler, RefusesToMakeBillionsOfWeights) {
+  const Diagnostic error =
+      compile(parse(R"(graph(%x: int8[1,64,64,1024], %p: int8[1,300,300,20000]) {
+    %dilated: int32 = conv2d(%x, int8[1024,2,2,1024]{3}, 0, 0, 0) dilation=[63,63]
+    %average = avg_pool2d(%p, 0, 0) kernel=[300,300]
+    %fine: int32 = conv2d(%x, int8[1,1,1,1024]{3}, 0, 0, 0)
+    return %dilated, %average, %fine })"),
+              options_for("ethos-u55-128"))
+          .error();
+  EXPECT_THAT(error.notes,
+              ElementsAre(HasSubstr("'dilated': it would take the stream past 268435456 weights"),
+                          HasSubstr("'average': it would take")));
+}
+
+TEST(Compiler, ListsControlFlowAndCustomOperatorsWithTheRest) {
+  const Diagnostic error = compile(parse(R"(graph(%x: int32[1]) {
+    %before = intdiv(%x, %x)
+    %loop: int32[1] = while_loop(%before)
+      graph(%i: int32[1]) { %c = greater(%i, int32[1]{0})  return %c }
+      graph(%i: int32[1]) { %n = sub(%i, int32[1]{1})  return %n }
+    %own: int32[1] = custom(%loop) operator_name='mine' domain_name='here'
+    %after = intdiv(%own, %x)
+    return %after })"),
+                                   options_for("ethos-u55-128"))
+                               .error();
+  EXPECT_THAT(error.notes,
+              ElementsAre(AllOf(HasSubstr("WHILE_LOOP 'loop': its trip count"), HasSubstr("CPU")),
+                          HasSubstr("INTDIV 'before'"), HasSubstr("CUSTOM 'own'"),
+                          HasSubstr("INTDIV 'after'")));
 }
 
 TEST(Compiler, ListsEveryOperatorThatItRefuses) {

@@ -97,7 +97,7 @@ void split_into(std::vector<Convolution>& pieces, Convolution whole) {
 }
 
 // Puts zeros between the taps, for as much of the dilation as the hardware lacks.
-void spread_taps(Convolution& term) {
+Result<> spread_taps(Builder& builder, Convolution& term) {
   const auto gap_of = [](Window& window, int64_t taps) {
     const int64_t wanted = taps == 1 ? 1 : window.dilation;
     window.dilation = wanted % kMaxDilation == 0 ? kMaxDilation : 1;
@@ -107,7 +107,10 @@ void spread_taps(Convolution& term) {
   Filter& filter = term.filter;
   const int64_t y_gap = gap_of(term.y, filter.height);
   const int64_t x_gap = gap_of(term.x, filter.width);
-  if (y_gap == 1 && x_gap == 1) return;
+  const int64_t count = filter.outputs * term.y.taps * term.x.taps * filter.inputs;
+  TRY(builder.expect_weights(count));
+  builder.weights += count;
+  if (y_gap == 1 && x_gap == 1) return {};
   Filter spread = {filter.outputs, term.y.taps, term.x.taps, filter.inputs, {}, filter.biases};
   spread.weights.resize(spread.index(filter.outputs, 0, 0, 0));
   for (int64_t output = 0; output < filter.outputs; ++output) {
@@ -119,6 +122,7 @@ void spread_taps(Convolution& term) {
     }
   }
   filter = std::move(spread);
+  return {};
 }
 
 // Leaves only the input that is read, and padding that the hardware can supply: any other is
@@ -190,7 +194,7 @@ void fold_batch(Convolution& term, View& target) {
 }
 
 Result<> add_term(Builder& builder, Convolution term, View target, const Epilogue& epilogue) {
-  spread_taps(term);
+  TRY(spread_taps(builder, term));
   TRY(settle_padding(builder, term, target.shape));
   fold_strides(term, target.shape);
   fold_batch(term, target);

@@ -43,7 +43,8 @@ Result<> check_operands(const NodeView& node) {
 
 class Lowering {
  public:
-  explicit Lowering(const Graph& graph) : graph_(graph), groups_(find_groups(graph)) {}
+  Lowering(const Graph& graph, std::vector<std::string> refusals)
+      : graph_(graph), groups_(find_groups(graph)), refusals_(std::move(refusals)) {}
 
   Result<Network> run() && {
     for (const Port& input : graph_.inputs) {
@@ -55,7 +56,12 @@ class Lowering {
     for (const Group& group : groups_) {
       const NodeView last(graph_, graph_.node(group.last));
       builder_.origin = NodeView(graph_, graph_.node(group.core.value_or(group.last))).describe();
+      const size_t kernels = builder_.network.kernels.size();
+      const int64_t weights = builder_.weights;
       if (note(lower(group, last))) continue;
+      // What it took must not count against the operators after it.
+      builder_.network.kernels.resize(kernels);
+      builder_.weights = weights;
       for (const ValueId result : last.node().results)
         views_[result] = builder_.allocate(graph_.type(result));
     }
@@ -202,6 +208,8 @@ class Lowering {
 
 }  // namespace
 
-Result<Network> lower(const Graph& graph) { return Lowering(graph).run(); }
+Result<Network> lower(const Graph& graph, std::vector<std::string> refusals) {
+  return Lowering(graph, std::move(refusals)).run();
+}
 
 }  // namespace tosac::ethosu::compiler

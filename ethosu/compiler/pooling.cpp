@@ -54,10 +54,12 @@ Result<> add_pool(Builder& builder, Kernel kernel, const Input& input, const Vie
   return {};
 }
 
-Filter uniform_filter(int64_t outputs, int64_t height, int64_t width, int64_t inputs,
-                      int64_t weight) {
-  return {outputs, height, width, inputs,
-          std::vector<int16_t>(outputs * height * width * inputs, static_cast<int16_t>(weight))};
+// Gives all of the filter's shape one weight.
+Result<> fill_filter(const Builder& builder, Filter& filter, int64_t weight) {
+  const int64_t count = filter.index(filter.outputs, 0, 0, 0);
+  TRY(builder.expect_weights(count));
+  filter.weights.assign(count, static_cast<int16_t>(weight));
+  return {};
 }
 
 // The greatest of windows that each fit the hardware's.
@@ -87,8 +89,9 @@ Result<> pool_unpadded(Builder& builder, const Kernel& kernel, const Input& inpu
   }
   if (kernel.pool == PoolMode::Max)
     return max_in_pieces(builder, kernel, input.view, target, epilogue);
-  Convolution sum = {input, uniform_filter(target.shape[3], kernel.y.taps, kernel.x.taps, 1, 1),
-                     true, kernel.y, kernel.x};
+  Convolution sum = {
+      input, {target.shape[3], kernel.y.taps, kernel.x.taps}, true, kernel.y, kernel.x};
+  TRY(fill_filter(builder, sum.filter, 1));
   if (input.view.dtype == DType::Int8) return convolve(builder, {std::move(sum)}, target, epilogue);
   if (kernel.y.taps * kernel.x.taps > UINT16_MAX) {
     return refusal(
@@ -130,15 +133,16 @@ Result<> sum_narrow(Builder& builder, Input input, const View& target, const Epi
   Convolution term = {.is_depthwise = inner > 1};
   Shape image = {1, 1, outer, count};
   Shape output = {1, 1, outer, 1};
-  term.filter = uniform_filter(1, 1, 1, count, weight);
+  term.filter = {.inputs = count};
   if (inner > 1) {
     // A square window has the fewest pieces.
     int64_t rows = outer == 1 ? std::min<int64_t>(count, 64) : 1;
     while (count % rows != 0 || rows * rows > count) --rows;
     image = {1, outer * rows, count / rows, inner};
     output = {1, outer, 1, inner};
-    term.filter = uniform_filter(inner, rows, count / rows, 1, weight);
+    term.filter = {inner, rows, count / rows};
   }
+  TRY(fill_filter(builder, term.filter, weight));
   const View source = TRY(builder.reshaped(input.view, image));
   term.input = {source, input.prologue};
   const std::optional<View> direct = target.reshaped(output);

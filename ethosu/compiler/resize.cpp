@@ -97,6 +97,7 @@ Result<> apply(Builder& builder, const Axis& y, const Axis& x, const View& input
         continue;
       }
       Filter filter = {input.shape[3], std::ssize(row.weights), std::ssize(column.weights)};
+      TRY(builder.expect_weights(filter.index(filter.outputs, 0, 0, 0)));
       for (int64_t i = 0; i < filter.index(filter.outputs, 0, 0, 0); ++i) {
         filter.weights.push_back(static_cast<int16_t>(
             row.weights[i / filter.width % filter.height] * column.weights[i % filter.width]));

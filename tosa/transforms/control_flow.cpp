@@ -32,6 +32,9 @@ std::string take_name(std::string name, Names& taken) {
 // Copies a graph into a flat one, following the value of each variable as it goes.
 class Flattener {
  public:
+  // With `refusals`, it carries on past an operator that it cannot lower.
+  explicit Flattener(std::vector<std::string>* refusals = nullptr) : refusals_(refusals) {}
+
   Result<Graph> run(const Graph& graph) && {
     Values inputs;
     for (const Port& input : graph.inputs) {
@@ -42,7 +45,7 @@ class Flattener {
       variables_[variable.name] =
           flat_.add_input(variable.type, take_name(variable.name, input_names));
     }
-    const Values outputs = TRY(inline_graph(graph, inputs));
+    const Values outputs = TRY(inline_graph(graph, inputs, refusals_ != nullptr));
     for (size_t i = 0; i < outputs.size(); ++i) {
       flat_.outputs.push_back({graph.outputs[i].name, outputs[i]});
     }
@@ -55,7 +58,8 @@ class Flattener {
   }
 
  private:
-  Result<Values> inline_graph(const Graph& graph, std::span<const ValueId> inputs) {
+  Result<Values> inline_graph(const Graph& graph, std::span<const ValueId> inputs,
+                              bool cuts = false) {
     // Kept from trip to trip, so that each constant is interned once.
     Values& copies = copies_[&graph];
     copies.resize(graph.value_count());
@@ -69,13 +73,26 @@ class Flattener {
       const NodeView view(graph, node);
       Values operands;
       for (const ValueId operand : node.operands) operands.push_back(copy_of(operand));
-      const Result<Values> results = lower(view, std::move(operands));
+      Result<Values> results = lower(view, operands);
+      if (!results && cuts) results = cut_out(view, operands, results.error());
       if (!results) return Failure(results.error().within(view.describe()));
       for (size_t i = 0; i < results->size(); ++i) copies[node.results[i].index] = (*results)[i];
     }
     Values outputs;
     for (const Port& output : graph.outputs) outputs.push_back(copy_of(output.value));
     return outputs;
+  }
+
+  Values cut_out(const NodeView& node, const Values& operands, const Diagnostic& error) {
+    refusals_->push_back(fmt::format("{}: {}", node.describe(), error.message));
+    loop_depth_ = 0;
+    for (const ValueId operand : operands) flat_.outputs.push_back({"cut", operand});
+    Values results;
+    results.reserve(node.node().results.size());
+    for (const ValueId result : node.node().results) {
+      results.push_back(flat_.add_input(node.graph().type(result), "cut"));
+    }
+    return results;
   }
 
   Result<Values> lower(const NodeView& node, Values operands) {
@@ -180,6 +197,7 @@ class Flattener {
     return carried;
   }
 
+  std::vector<std::string>* refusals_;
   Graph flat_;
   std::map<const Graph*, Values> copies_;
   std::map<std::string_view, ValueId> variables_;
@@ -198,6 +216,13 @@ Result<bool> lower_control_flow(Graph& graph) {
   graph = TRY(Flattener().run(graph));
   remove_dead_code(graph);
   return true;
+}
+
+std::vector<std::string> cut_out_control_flow(Graph& graph) {
+  std::vector<std::string> refusals;
+  graph = Flattener(&refusals).run(graph).value();
+  remove_dead_code(graph);
+  return refusals;
 }
 
 }  // namespace tosac

@@ -9,6 +9,9 @@ namespace tosac {
 // them. The optimisations leave regions alone: the pipeline runs them on each.
 
 Result<bool> lower_control_flow(Graph& graph);
+// Likewise, but the operands of an operator that it cannot lower become outputs, and the results
+// inputs. Returns a message for each.
+std::vector<std::string> cut_out_control_flow(Graph& graph);
 bool remove_identities(Graph& graph);
 
 bool remove_no_ops(Graph& graph);
