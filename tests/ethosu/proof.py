@@ -111,11 +111,10 @@ def prove(models, steps=0):
     with vela_compiler() as compile_model:
         for model in models:
             target = model.target_after(steps)
-            # A result that saturates, or that is all zeros, would prove little.
-            assert len(np.unique(model.expected)) > 15, model.name
             stream = compile_model(model, target)
             modes |= modes_of(stream)
             try:
+                assert len(np.unique(model.expected)) > 15, "a result this uniform proves little"
                 assert count_differences(stream, model) == 0
             except AssertionError as error:
                 failures.append(f"{model.name} on {target}: {error}")

@@ -109,7 +109,7 @@ def conv_wide_padding(depth, kernel, g):
 
 @case((1, 2, 130), target=TWO_CORES)
 def conv_depths(depth, g):
-    return layer(g, g.input(8, (1, 8, 8, 70)), depth, weight_zp=127)
+    return g.conv(g.input(8, (1, 8, 8, 70)), depth, weight_zp=127)
 
 
 @case((0.02, 0.3, 1.0), (1, 6, 40))
