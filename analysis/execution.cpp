@@ -33,12 +33,6 @@ runtime::DataGraphUse data_graph_use(Backend backend) {
                                        : runtime::DataGraphUse::Never;
 }
 
-Result<Graph> graph_for_kernels(Graph graph, const PassOptions& passes) {
-  TRY(legalise(graph, passes));
-  TRY(optimise(graph, passes));
-  return graph;
-}
-
 // A runner's ports include the variables.
 std::vector<Tensor> with_initial_state(const Graph& graph, std::span<const Tensor> inputs) {
   std::vector<Tensor> bound = initial_state(graph);
@@ -51,6 +45,12 @@ std::vector<Tensor> with_initial_state(const Graph& graph, std::span<const Tenso
 Backend preferred_backend(const runtime::DeviceInfo& device) {
   return device.data_graph == runtime::DataGraphSupport::Native ? Backend::DataGraph
                                                                 : Backend::Compute;
+}
+
+Result<Graph> graph_for_kernels(Graph graph, const PassOptions& passes) {
+  TRY(legalise(graph, passes));
+  TRY(optimise(graph, passes));
+  return graph;
 }
 
 Result<Package> package_of(const Model& model, const PassOptions& passes) {

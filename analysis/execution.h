@@ -35,6 +35,9 @@ struct EngineOptions {
 // What auto chooses for a device.
 Backend preferred_backend(const runtime::DeviceInfo& device);
 
+// What the compute back end runs.
+Result<Graph> graph_for_kernels(Graph graph, const PassOptions& passes = {});
+
 // What the data-graph back end runs: the model's own VGF, or else the one that it converts to.
 Result<Package> package_of(const Model& model, const PassOptions& passes = {});
 

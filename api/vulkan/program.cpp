@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "analysis/execution.h"
 #include "api/vulkan/objects.h"
@@ -16,38 +15,17 @@ using namespace tosac::runtime;
 
 namespace {
 
-// A VGF names its shaders after its modules, but the engine's names must suit both back ends.
-void copy_shader_names(const Graph& from, Graph& to) {
-  const size_t operand = *info(Op::Custom).position(Arg::OperatorName);
-  for (const auto [source, target] :
-       std::views::zip(shader::find_shaders(from), shader::find_shaders(to))) {
-    const ValueId name = to.add_constant(from.constant(from.node(source).operands[operand]));
-    to.nodes[target.index].operands[operand] = name;
-  }
-}
-
-Result<Graph> simplified(Graph graph) {
-  TRY(legalise(graph));
-  TRY(optimise(graph));
-  return graph;
-}
-
 Result<> compile(CompiledModel& compiled, const Model& model) {
   const Context& context = compiled.context();
   const DiskCache& cache = compiled.device->cache;
   const size_t shader_count = shader::find_shaders(model.graph).size();
   if (context.data_graph) {
-    Package package = TRY(package_of(model));
-    const size_t packaged_count = shader::find_shaders(package.graph).size();
-    compiled.shaders_have_moved = packaged_count != shader_count;
-    if (!model.vgf && packaged_count > 0) {
-      const Graph graph = TRY(simplified(model.graph));
-      copy_shader_names(graph, package.graph);
-    }
+    const Package package = TRY(package_of(model));
+    compiled.shaders_have_moved = shader::find_shaders(package.graph).size() != shader_count;
     compiled.program = TRY(create_program_from_package(context, package, cache));
     return {};
   }
-  const Graph graph = TRY(simplified(model.graph));
+  const Graph graph = TRY(graph_for_kernels(model.graph));
   compiled.shaders_have_moved = shader::find_shaders(graph).size() != shader_count;
   const KernelOptions options = {.caps = context.caps,
                                  .plan = {.tuned = load_choices(cache, context.driver_identity)}};
