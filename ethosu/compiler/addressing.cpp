@@ -5,11 +5,6 @@
 #include "base/sizes.h"
 
 namespace tosac::ethosu::compiler {
-namespace {
-
-constexpr int64_t kBrickDepth = 16;
-
-}  // namespace
 
 bool any_overlap(std::span<const Span> some, std::span<const Span> others) {
   return std::ranges::any_of(some, [&](const Span& one) {

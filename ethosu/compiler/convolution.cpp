@@ -10,7 +10,6 @@ constexpr int64_t kMaxStride = 3;
 constexpr int64_t kMaxDilation = 2;
 constexpr int64_t kMaxSpanHeight = 64;
 constexpr int64_t kMaxSpanArea = 4096;
-constexpr int64_t kMaxPad = 127;
 constexpr int64_t kMaxWeightSum = int64_t{127} * 65536;
 constexpr int64_t kMax40Bits = (int64_t{1} << 39) - 1;
 
@@ -210,19 +209,8 @@ Result<> add_term(Builder& builder, Convolution term, View target, const Epilogu
                    .y = term.y,
                    .x = term.x,
                    .filter = std::make_shared<Filter>(std::move(filter))};
-  TRY(builder.expect_kernels(target.shape[0]));
-  for (int64_t batch = 0; batch < target.shape[0]; ++batch) {
-    kernel.input = term.input.view.without(0, batch).feature_map();
-    kernel.input.zero_point = term.input.prologue.zero_point;
-    kernel.input.is_unsigned = term.input.prologue.is_unsigned;
-    kernel.output = target.without(0, batch).feature_map();
-    epilogue.apply_to(kernel);
-    TRY(add_strided(builder, kernel));
-  }
-  return {};
+  return add_windowed(builder, std::move(kernel), term.input, target, epilogue);
 }
-
-}  // namespace
 
 Result<> add_strided(Builder& builder, const Kernel& kernel) {
   const Extent extent = kernel.output.extent;
@@ -234,6 +222,22 @@ Result<> add_strided(Builder& builder, const Kernel& kernel) {
     for (int64_t x = 0; x < extent.width; x += columns) {
       TRY(builder.add(crop_columns(strip, {x, x + columns})));
     }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> add_windowed(Builder& builder, Kernel kernel, const Input& input, const View& target,
+                      const Epilogue& epilogue) {
+  TRY(builder.expect_kernels(target.shape[0]));
+  for (int64_t batch = 0; batch < target.shape[0]; ++batch) {
+    kernel.input = input.view.without(0, batch).feature_map();
+    kernel.input.zero_point = input.prologue.zero_point;
+    kernel.input.is_unsigned = input.prologue.is_unsigned;
+    kernel.output = target.without(0, batch).feature_map();
+    epilogue.apply_to(kernel);
+    TRY(add_strided(builder, kernel));
   }
   return {};
 }

@@ -9,7 +9,6 @@ namespace tosac::ethosu::compiler {
 namespace {
 
 constexpr int kLastSingleRoundingShift = 31;
-constexpr uint32_t kMaxWeight = 255;
 
 bool is_narrow(DType dtype) { return dtype == DType::Int8 || dtype == DType::Int16; }
 

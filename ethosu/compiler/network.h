@@ -13,6 +13,10 @@
 namespace tosac::ethosu::compiler {
 
 inline constexpr int64_t kMaxExtent = 65536;
+inline constexpr int64_t kMaxPad = 127;
+inline constexpr int64_t kMaxWeight = 255;
+inline constexpr int64_t kBrickDepth = 16;  // The channels that NHCWB16 keeps together.
+inline constexpr int64_t kAlignment = 16;   // In bytes, of buffers, weights and DMA.
 
 struct Extent {
   int64_t height = 1;

@@ -14,7 +14,6 @@
 namespace tosac::ethosu::compiler {
 namespace {
 
-constexpr int64_t kAlignment = 16;
 constexpr size_t kMaxBlamed = 5;
 
 // Memory for some steps. A step is one slice of a lone kernel, or a whole cascade.

@@ -8,7 +8,6 @@ namespace tosac::ethosu::compiler {
 namespace {
 
 constexpr int64_t kMaxPoolTaps = 256;  // Along each axis.
-constexpr int64_t kMaxPad = 127;
 
 // Outputs along one axis whose windows hold equally many real elements.
 struct Run {
@@ -41,19 +40,6 @@ Scale reciprocal(int64_t count) {
   return {static_cast<uint32_t>((((int64_t{1} << 30) + 1) << bits) / count), 30 + bits};
 }
 
-Result<> add_pool(Builder& builder, Kernel kernel, const Input& input, const View& target,
-                  const Epilogue& epilogue) {
-  TRY(builder.expect_kernels(target.shape[0]));
-  for (int64_t batch = 0; batch < target.shape[0]; ++batch) {
-    kernel.input = input.view.without(0, batch).feature_map();
-    kernel.input.zero_point = input.prologue.zero_point;
-    kernel.output = target.without(0, batch).feature_map();
-    epilogue.apply_to(kernel);
-    TRY(add_strided(builder, kernel));
-  }
-  return {};
-}
-
 // Gives all of the filter's shape one weight.
 Result<> fill_filter(const Builder& builder, Filter& filter, int64_t weight) {
   const int64_t count = filter.index(filter.outputs, 0, 0, 0);
@@ -73,7 +59,7 @@ Result<> max_in_pieces(Builder& builder, const Kernel& whole, const View& input,
       kernel.x.taps = std::min(kMaxPoolTaps, whole.x.taps - x);
       const View part = builder.allocate(target.type());
       const View rest = input.sliced(1, y, input.shape[1] - y).sliced(2, x, input.shape[2] - x);
-      TRY(add_pool(builder, kernel, {rest}, part, {}));
+      TRY(add_windowed(builder, kernel, {rest}, part, {}));
       best = best ? TRY(builder.computed(ElementwiseMode::Max, *best, part)) : part;
     }
   }
@@ -85,7 +71,7 @@ Result<> pool_unpadded(Builder& builder, const Kernel& kernel, const Input& inpu
   if (kernel.pool == PoolMode::Average)
     epilogue.scales = {reciprocal(kernel.y.taps * kernel.x.taps)};
   if (std::max(kernel.y.taps, kernel.x.taps) <= kMaxPoolTaps) {
-    return add_pool(builder, kernel, input, target, epilogue);
+    return add_windowed(builder, kernel, input, target, epilogue);
   }
   if (kernel.pool == PoolMode::Max)
     return max_in_pieces(builder, kernel, input.view, target, epilogue);
@@ -172,7 +158,7 @@ Result<> lower_pool(Builder& builder, const NodeView& node, const View& input, c
                    .y = {taps[0], strides[0], 1, pads[0]},
                    .x = {taps[1], strides[1], 1, pads[2]}};
   if (is_max && std::ranges::max(pads) <= kMaxPad && std::ranges::max(taps) <= kMaxPoolTaps) {
-    return add_pool(builder, kernel, source, target, epilogue);
+    return add_windowed(builder, kernel, source, target, epilogue);
   }
   const std::vector<Run> rows = runs_of(kernel.y, input.shape[1], target.shape[1]);
   const std::vector<Run> columns = runs_of(kernel.x, input.shape[2], target.shape[2]);
@@ -220,8 +206,8 @@ Result<> reduce_extreme(Builder& builder, ElementwiseMode mode, const View& inpu
   if (mode == ElementwiseMode::Max && size_bytes(input.dtype) <= 2) {
     const std::optional<View> direct = target.reshaped({1, shape[0], 1, shape[2]});
     if (direct && direct->is_readable() && shape[1] <= kMaxPoolTaps) {
-      return add_pool(builder, {.pool = PoolMode::Max, .x = {shape[1]}}, {values.with_axis(0)},
-                      *direct, {});
+      return add_windowed(builder, {.pool = PoolMode::Max, .x = {shape[1]}}, {values.with_axis(0)},
+                          *direct, {});
     }
   }
   values = TRY(fold_halves(builder, mode, values));

@@ -21,8 +21,10 @@ struct Convolution {
 // The sum of the terms, each of any size, stride or dilation.
 Result<> convolve(Builder& builder, std::vector<Convolution> terms, const View& target,
                   const Epilogue& epilogue);
-// Adds a kernel with a window of any stride. Its feature maps need not fit the registers.
-Result<> add_strided(Builder& builder, const Kernel& kernel);
+// Adds a kernel for each image of `input`. Its window may have any stride, and the images need not
+// fit the registers.
+Result<> add_windowed(Builder& builder, Kernel kernel, const Input& input, const View& target,
+                      const Epilogue& epilogue);
 
 // contraction.cpp: the four convolutions of TOSA, and MATMUL.
 

@@ -7,7 +7,6 @@
 namespace tosac::ethosu::compiler {
 namespace {
 
-constexpr int64_t kMaxWeight = 255;
 constexpr int64_t kMaxDirectKernels = 400;
 
 // Outputs along one axis, evenly spaced, that take the same weights from evenly spaced inputs. The

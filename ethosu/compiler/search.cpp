@@ -11,7 +11,6 @@
 namespace tosac::ethosu::compiler {
 namespace {
 
-constexpr int64_t kAlignment = 16;
 constexpr size_t kMaxCascade = 40;
 // Cascades times their lengths, over the whole network. A long one gets shorter cascades.
 constexpr size_t kSearchBudget = 400'000;

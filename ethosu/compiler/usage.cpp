@@ -5,8 +5,6 @@
 namespace tosac::ethosu::compiler {
 namespace {
 
-constexpr int64_t kBrickDepth = 16;
-
 bool is_box_of_bricks(const Buffer& buffer, const FeatureMap& map) {
   const int64_t pixel_bytes = buffer.extent.depth * buffer.element_bytes;
   const int64_t channel = map.offset_bytes % pixel_bytes / buffer.element_bytes;

@@ -1,10 +1,8 @@
 #include "ethosu/compiler/weights.h"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
 
+#include "base/parallel.h"
 #include "base/sizes.h"
 #include "ethosu/compiler/blocks.h"
 #include "ethosu/compiler/mlw_encoder.h"
@@ -12,7 +10,6 @@
 namespace tosac::ethosu::compiler {
 namespace {
 
-constexpr int64_t kAlignment = 16;
 constexpr int64_t kGroup = 8;  // Outputs, and inputs, that the multipliers take together.
 constexpr int64_t kNoTap = -1;
 
@@ -142,20 +139,11 @@ std::vector<EncodedWeights> WeightEncoder::encode(std::span<const WeightSlice> s
     if (is_new) missing.emplace_back(&kernel, entry);
     results.push_back(&entry->second);
   }
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < missing.size(); i = next++) {
-      const auto& [kernel, entry] = missing[i];
-      entry->second = encode_slice(npu_, *kernel, std::get<Range>(entry->first),
-                                   std::get<int64_t>(entry->first));
-    }
-  };
-  // With the default policy, a worker that gets no thread runs in get() and finds nothing left.
-  std::vector<std::future<void>> workers;
-  const size_t threads = std::min<size_t>(missing.size(), std::thread::hardware_concurrency());
-  while (workers.size() + 1 < threads) workers.push_back(std::async(work));
-  work();
-  for (std::future<void>& worker : workers) worker.get();
+  parallel_for(missing.size(), [&](size_t i) {
+    const auto& [kernel, entry] = missing[i];
+    entry->second =
+        encode_slice(npu_, *kernel, std::get<Range>(entry->first), std::get<int64_t>(entry->first));
+  });
 
   std::vector<EncodedWeights> encoded;
   encoded.reserve(results.size());

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <map>
 #include <numeric>
-#include <thread>
 
+#include "base/parallel.h"
 #include "runtime/compute/pipeline_cache.h"
 #include "runtime/compute/shader_compiler.h"
 #include "runtime/core/pipeline_parts.h"
@@ -120,22 +119,14 @@ Result<> create_pipelines(ComputeProgram& program, const DiskCache& disk) {
   const PipelineCache cache(program.context, disk, program.plan.shaders);
   const size_t count = program.kernels.size();
   std::vector<Result<Owned<VkPipeline>>> results(count);
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < count; i = next++) {
-      const Kernel& kernel = program.kernels[i];
-      if (kernel.layout == nullptr) continue;
-      results[i] =
-          create_pipeline(program.context, program.plan.shaders[i], kernel, disk, cache.handle());
-      if (!results[i]) next = count;
-    }
-  };
-  // With the default policy, a worker that gets no thread runs in get() and finds nothing left.
-  std::vector<std::future<void>> workers;
-  const size_t threads = std::min<size_t>(count, std::thread::hardware_concurrency());
-  while (workers.size() + 1 < threads) workers.push_back(std::async(work));
-  work();
-  for (std::future<void>& worker : workers) worker.get();
+  std::atomic<bool> has_failed = false;
+  parallel_for(count, [&](size_t i) {
+    const Kernel& kernel = program.kernels[i];
+    if (has_failed || kernel.layout == nullptr) return;
+    results[i] =
+        create_pipeline(program.context, program.plan.shaders[i], kernel, disk, cache.handle());
+    if (!results[i]) has_failed = true;
+  });
 
   for (size_t i = 0; i < count; ++i) {
     Kernel& kernel = program.kernels[i];
