@@ -69,7 +69,8 @@ Result<std::vector<Tensor>> run_as(const Graph& graph, const ethosu::Executable&
 
 Result<const ethosu::Accelerator*> find_target(std::string_view name) {
   if (name == "vulkan") return nullptr;
-  if (const ethosu::Accelerator* accelerator = ethosu::find_accelerator(name)) return accelerator;
+  const ethosu::Accelerator* accelerator = ethosu::find_accelerator(name);
+  if (accelerator != nullptr && !accelerator->is_u85()) return accelerator;
   Failure failure = fail(Code::Usage, "there is no target {}", quote(name));
   if (std::ranges::contains(kOtherNpus, name)) {
     failure = unsupported("target {}: this Ethos-U is not supported", quote(name));

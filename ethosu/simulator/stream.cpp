@@ -11,7 +11,7 @@ enum class DriverAction : uint8_t { Configuration = 1, Commands = 2, Nop = 5 };
 
 Result<const Accelerator*> identify(uint32_t config_word, uint32_t id_word) {
   const Accelerator* accelerator = find_accelerator(config_word);
-  if (accelerator == nullptr) {
+  if (accelerator == nullptr || accelerator->is_u85()) {
     constexpr std::string_view kProducts[] = {"U55", "U65", "U85"};
     const uint32_t product = config_word >> 28;
     if (product >= std::size(kProducts)) {

@@ -27,6 +27,7 @@ class Trial {
   Result<> run() {
     expected_ = TRY(interpret(network_.graph, network_.inputs));
     for (const Accelerator& accelerator : accelerators()) {
+      if (accelerator.is_u85()) continue;
       // A U55 cannot write to its second port, so it has no dedicated SRAM.
       constexpr const char* kModes[] = {"Sram_Only", "Shared_Sram", "Dedicated_Sram"};
       const char* mode = kModes[random_() % (accelerator.family == Family::U55 ? 2 : 3)];
