@@ -71,7 +71,7 @@ std::optional<OperandScaling> operand_scaling(DType dtype, const Prologue& a, co
 }
 
 Failure refusal(std::string_view limit, std::string_view remedy) {
-  return unsupported("{}; {}", limit, remedy);
+  return Failure({Code::Unsupported, {}, std::string(limit), {std::string(remedy)}});
 }
 
 View Builder::allocate(const TensorType& type) {

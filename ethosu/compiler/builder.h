@@ -39,7 +39,7 @@ struct Input {
 // How ADD or SUB can scale two operands of this type, if it can.
 std::optional<OperandScaling> operand_scaling(DType dtype, const Prologue& a, const Prologue& b);
 
-// A refusal, in the words that every one has.
+// The limit is its message, and the remedy its only note.
 Failure refusal(std::string_view limit, std::string_view remedy);
 
 // Adds buffers and kernels to a network. Outputs are readable views.

@@ -92,10 +92,11 @@ class Emitter {
         dmas_(Command::DmaWait, npu.dmas_in_flight),
         is_staged_(schedule.weights.size()) {}
 
-  std::vector<uint32_t> run() && {
+  std::vector<uint32_t> run(std::vector<size_t>& job_ends) && {
     if (npu_.family == Family::U65) writer_.set(Command::ParallelMode, npu_.cores - 1);
     for (const Job& job : schedule_.jobs) {
       if (writer_.words.size() < kMaxStreamWords) add_job(job);
+      job_ends.push_back(writer_.words.size());
     }
     writer_.start(Command::Stop, UINT16_MAX);
     return std::move(writer_.words);
@@ -192,9 +193,9 @@ class Emitter {
 
 }  // namespace
 
-Result<std::vector<uint8_t>> emit(const Accelerator& npu, const Network& network,
-                                  const Schedule& schedule) {
-  const std::vector<uint32_t> commands = Emitter(npu, network, schedule).run();
+Result<Emitted> emit(const Accelerator& npu, const Network& network, const Schedule& schedule) {
+  std::vector<size_t> job_ends;
+  const std::vector<uint32_t> commands = Emitter(npu, network, schedule).run(job_ends);
   if (commands.size() >= kMaxStreamWords) {
     return unsupported(
         "the commands for {} operations pass the hardware's limit of 16 MiB; split the model, or "
@@ -213,7 +214,7 @@ Result<std::vector<uint8_t>> emit(const Accelerator& npu, const Network& network
                                  kNothing,        kNothing,
                                  kNothing,        kRun | count >> 16 << 8 | count << 16};
   words.append_range(commands);
-  return std::vector(std::from_range, bytes_of(words));
+  return Emitted{std::vector(std::from_range, bytes_of(words)), std::move(job_ends)};
 }
 
 }  // namespace tosac::ethosu::compiler

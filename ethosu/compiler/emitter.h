@@ -6,8 +6,12 @@
 
 namespace tosac::ethosu::compiler {
 
+struct Emitted {
+  std::vector<uint8_t> payload;
+  std::vector<size_t> job_ends;  // In words from the first command.
+};
+
 // The driver's payload: the jobs in order, with the DMAs that they need and the waits between.
-Result<std::vector<uint8_t>> emit(const Accelerator& npu, const Network& network,
-                                  const Schedule& schedule);
+Result<Emitted> emit(const Accelerator& npu, const Network& network, const Schedule& schedule);
 
 }  // namespace tosac::ethosu::compiler

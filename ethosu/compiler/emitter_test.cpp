@@ -26,7 +26,7 @@ struct Sample {
   }
 
   [[nodiscard]] Result<std::vector<uint8_t>> payload() const {
-    return emit(*find_accelerator("ethos-u55-128"), network, schedule);
+    return TRY(emit(*find_accelerator("ethos-u55-128"), network, schedule)).payload;
   }
 };
 

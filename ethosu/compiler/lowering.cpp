@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <set>
 
 #include "base/text.h"
 #include "ethosu/compiler/fusion.h"
@@ -43,10 +44,13 @@ Result<> check_operands(const NodeView& node) {
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, std::vector<std::string> refusals)
-      : graph_(graph), groups_(find_groups(graph)), refusals_(std::move(refusals)) {}
+  Lowering(const Graph& graph, bool is_whole)
+      : graph_(graph),
+        producers_(producers(graph)),
+        groups_(find_groups(graph)),
+        is_whole_(is_whole) {}
 
-  Result<Network> run() && {
+  Lowered run() && {
     for (const Port& input : graph_.inputs) {
       builder_.origin = "input " + quote(input.name);
       views_[input.value] = builder_.allocate(graph_.type(input.value));
@@ -58,22 +62,21 @@ class Lowering {
       builder_.origin = NodeView(graph_, graph_.node(group.core.value_or(group.last))).describe();
       const size_t kernels = builder_.network.kernels.size();
       const int64_t weights = builder_.weights;
-      if (note(lower(group, last))) continue;
-      // What it took must not count against the operators after it.
-      builder_.network.kernels.resize(kernels);
-      builder_.weights = weights;
-      for (const ValueId result : last.node().results)
-        views_[result] = builder_.allocate(graph_.type(result));
+      const Result<> status = lower(group, last);
+      if (!status) {
+        // What it took must not count against the operators after it.
+        builder_.network.kernels.resize(kernels);
+        builder_.weights = weights;
+        for (const ValueId result : last.node().results)
+          views_[result] = builder_.allocate(graph_.type(result));
+      }
+      add_layer(members(group), status);
     }
     for (const Port& output : graph_.outputs) {
       builder_.origin = "output " + quote(output.name);
-      note(add_output(output.value));
+      add_layer({}, add_output(output.value));
     }
-    if (refusals_.empty()) return std::move(builder_.network);
-    Failure failure =
-        unsupported("the NPU cannot run {} of the model's operators", refusals_.size());
-    failure.error().notes = std::move(refusals_);
-    return failure;
+    return {std::move(builder_.network), std::move(layers_)};
   }
 
  private:
@@ -84,10 +87,31 @@ class Lowering {
     int nesting = 0;
   };
 
-  bool note(const Result<>& status) {
-    if (!status)
-      refusals_.push_back(fmt::format("{}: {}", builder_.origin, status.error().message));
-    return status.has_value();
+  void add_layer(std::vector<NodeId> nodes, const Result<>& status) {
+    layers_.push_back({builder_.origin, std::move(nodes), {}, builder_.network.kernels.size()});
+    if (status) return;
+    const Diagnostic& error = status.error();
+    layers_.back().refusal = {error.message,
+                              error.notes.empty() ? "leave it to the CPU" : error.notes[0]};
+    is_whole_ = false;
+  }
+
+  // All that lies between a group's sources and its result.
+  [[nodiscard]] std::vector<NodeId> members(const Group& group) const {
+    std::set<ValueId> seen(std::from_range,
+                           std::views::transform(group.sources, &Group::Source::value));
+    std::vector<NodeId> nodes = {group.last};
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      for (const ValueId operand : graph_.node(nodes[i]).operands) {
+        // A weight that is not constant is neither a source nor the group's own.
+        const bool is_inner = nodes[i] != group.core || group.has_narrow_sources;
+        if (is_inner && producers_[operand.index].valid() && seen.insert(operand).second)
+          nodes.push_back(producers_[operand.index]);
+      }
+    }
+    std::ranges::sort(
+        nodes, {}, [&](NodeId id) { return std::pair(id != group.core.value_or(group.last), id); });
+    return nodes;
   }
 
   void find_homes() {
@@ -190,26 +214,26 @@ class Lowering {
         buffer.size_bytes() != result.type().size_bytes() ||
         std::ranges::contains(network.inputs, result.buffer) ||
         std::ranges::contains(network.outputs, result.buffer)) {
-      if (refusals_.empty()) TRY(check_type(result.dtype));
+      if (is_whole_) TRY(check_type(result.dtype));
       const View source = std::exchange(result, builder_.allocate(result.type()));
-      if (refusals_.empty()) TRY(builder_.copy({source}, result));
+      if (is_whole_) TRY(builder_.copy({source}, result));
     }
     network.outputs.push_back(result.buffer);
     return {};
   }
 
   const Graph& graph_;
+  std::vector<NodeId> producers_;
   std::vector<Group> groups_;
   Builder builder_;
   std::map<ValueId, View> views_;
   std::map<ValueId, Home> homes_;
-  std::vector<std::string> refusals_;
+  std::vector<Layer> layers_;
+  bool is_whole_;
 };
 
 }  // namespace
 
-Result<Network> lower(const Graph& graph, std::vector<std::string> refusals) {
-  return Lowering(graph, std::move(refusals)).run();
-}
+Lowered lower(const Graph& graph, bool is_whole) { return Lowering(graph, is_whole).run(); }
 
 }  // namespace tosac::ethosu::compiler

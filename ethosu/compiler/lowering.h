@@ -1,14 +1,18 @@
 #pragma once
 
-#include "base/result.h"
+#include "ethosu/compiler/layer.h"
 #include "ethosu/compiler/network.h"
 #include "tosa/graph.h"
 
 namespace tosac::ethosu::compiler {
 
-// `graph` must be legalised and static. A refusal has a note for every operator that the NPU cannot
-// run, with the limit that it breaks and a remedy.
-// `refusals` are the notes on operators that have been cut out of the graph.
-Result<Network> lower(const Graph& graph, std::vector<std::string> refusals);
+struct Lowered {
+  Network network;  // Of no use if a layer is refused.
+  std::vector<Layer> layers;
+};
+
+// `graph` must be legalised and static. It carries on past what the NPU cannot run, so that all of
+// it is listed. `is_whole` is false if operators have been cut out of the graph.
+Lowered lower(const Graph& graph, bool is_whole);
 
 }  // namespace tosac::ethosu::compiler

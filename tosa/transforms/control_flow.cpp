@@ -33,7 +33,7 @@ std::string take_name(std::string name, Names& taken) {
 class Flattener {
  public:
   // With `refusals`, it carries on past an operator that it cannot lower.
-  explicit Flattener(std::vector<std::string>* refusals = nullptr) : refusals_(refusals) {}
+  explicit Flattener(std::vector<CutOperator>* refusals = nullptr) : refusals_(refusals) {}
 
   Result<Graph> run(const Graph& graph) && {
     Values inputs;
@@ -84,7 +84,7 @@ class Flattener {
   }
 
   Values cut_out(const NodeView& node, const Values& operands, const Diagnostic& error) {
-    refusals_->push_back(fmt::format("{}: {}", node.describe(), error.message));
+    refusals_->push_back({node.describe(), node.node().origin, error.message});
     loop_depth_ = 0;
     for (const ValueId operand : operands) flat_.outputs.push_back({"cut", operand});
     Values results;
@@ -197,7 +197,7 @@ class Flattener {
     return carried;
   }
 
-  std::vector<std::string>* refusals_;
+  std::vector<CutOperator>* refusals_;
   Graph flat_;
   std::map<const Graph*, Values> copies_;
   std::map<std::string_view, ValueId> variables_;
@@ -218,8 +218,8 @@ Result<bool> lower_control_flow(Graph& graph) {
   return true;
 }
 
-std::vector<std::string> cut_out_control_flow(Graph& graph) {
-  std::vector<std::string> refusals;
+std::vector<CutOperator> cut_out_control_flow(Graph& graph) {
+  std::vector<CutOperator> refusals;
   graph = Flattener(&refusals).run(graph).value();
   remove_dead_code(graph);
   return refusals;

@@ -2,6 +2,7 @@
 
 #include "base/result.h"
 #include "tosa/graph.h"
+#include "tosa/transforms/pipeline.h"
 
 namespace tosac {
 
@@ -10,8 +11,8 @@ namespace tosac {
 
 Result<bool> lower_control_flow(Graph& graph);
 // Likewise, but the operands of an operator that it cannot lower become outputs, and the results
-// inputs. Returns a message for each.
-std::vector<std::string> cut_out_control_flow(Graph& graph);
+// inputs.
+std::vector<CutOperator> cut_out_control_flow(Graph& graph);
 bool remove_identities(Graph& graph);
 
 bool remove_no_ops(Graph& graph);

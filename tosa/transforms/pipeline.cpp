@@ -104,11 +104,11 @@ Result<> legalise(Graph& graph, const PassOptions& options) {
   return refuse_unknown_domains(graph, options);
 }
 
-Result<std::vector<std::string>> legalise_partly(Graph& graph, const PassOptions& options) {
+Result<std::vector<CutOperator>> legalise_partly(Graph& graph, const PassOptions& options) {
   const Result<> whole = legalise(graph, options);
   if (whole) return {};
   if (whole.error().code != Code::Unsupported) return Failure(whole.error());
-  std::vector<std::string> refusals = cut_out_control_flow(graph);
+  std::vector<CutOperator> refusals = cut_out_control_flow(graph);
   TRY(verify(graph));
   remove_identities(graph);
   return refusals;

@@ -26,10 +26,16 @@ struct PassOptions {
 // `graph` must have passed verify().
 Result<> legalise(Graph& graph, const PassOptions& options = {});
 
+struct CutOperator {
+  std::string name;  // As NodeView::describe() gives it.
+  std::string origin;
+  std::string reason;
+};
+
 // For a caller that lists all that it cannot run. CUSTOM operators stay, and control flow that
 // cannot be lowered is cut out. Returns why, for each cut; after any, the graph is fit only to be
 // searched for more faults.
-Result<std::vector<std::string>> legalise_partly(Graph& graph, const PassOptions& options);
+Result<std::vector<CutOperator>> legalise_partly(Graph& graph, const PassOptions& options);
 
 // Simplifies a verified graph. Its ports stay as they are, and so does every bit of its results.
 Result<> optimise(Graph& graph, const PassOptions& options = {});
