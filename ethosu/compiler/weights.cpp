@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/sizes.h"
 #include "ethosu/compiler/blocks.h"
+#include "ethosu/compiler/fast_encoder.h"
 #include "ethosu/compiler/mlw_encoder.h"
 
 namespace tosac::ethosu::compiler {
@@ -126,23 +127,44 @@ EncodedWeights encode_slice(const Accelerator& npu, const Kernel& kernel, Range 
   return {SharedBytes(std::move(bytes)), std::move(cores)};
 }
 
+EncodedWeights encode_u85_slice(const Accelerator& npu, const Kernel& kernel, Range channels,
+                                int64_t block_depth, const WeightMode& mode) {
+  std::vector<uint8_t> bytes = encode_records(*kernel.filter, mode, channels);
+  const Range records = {0, std::ssize(bytes)};
+  std::vector<EncodedWeights::Core> streams;
+  for (const std::vector<int16_t>& weights :
+       order_weights(npu, kernel, mode, channels, block_depth)) {
+    const int64_t start = std::ssize(bytes);
+    bytes.append_range(mode.is_fast ? encode_fast(weights, mode.is_sparse) : encode_mlw(weights));
+    streams.push_back({streams.empty() ? records : Range(), {start, std::ssize(bytes)}});
+  }
+  return {SharedBytes(std::move(bytes)), std::move(streams)};
+}
+
 }  // namespace
 
 std::vector<EncodedWeights> WeightEncoder::encode(std::span<const WeightSlice> slices) {
   std::vector<const EncodedWeights*> results;
   std::vector<std::pair<const Kernel*, decltype(known_)::iterator>> missing;
-  for (const auto& [index, channels, block_depth] : slices) {
+  for (const auto& [index, channels, block_depth, mode] : slices) {
     const Kernel& kernel = network_.kernels[index];
     const int64_t first = kernel.first_filter_output;
-    const auto [entry, is_new] = known_.try_emplace(
-        {kernel.filter.get(), {first + channels.begin, first + channels.end}, block_depth});
+    const auto [entry, is_new] =
+        known_.try_emplace({kernel.filter.get(),
+                            {first + channels.begin, first + channels.end},
+                            block_depth,
+                            mode,
+                            {kernel.y.stride, kernel.x.stride, kernel.y.dilation, kernel.x.dilation,
+                             kernel.input.element_bytes}});
     if (is_new) missing.emplace_back(&kernel, entry);
     results.push_back(&entry->second);
   }
   parallel_for(missing.size(), [&](size_t i) {
     const auto& [kernel, entry] = missing[i];
-    entry->second =
-        encode_slice(npu_, *kernel, std::get<Range>(entry->first), std::get<int64_t>(entry->first));
+    const Key& key = entry->first;
+    entry->second = npu_.is_u85()
+                        ? encode_u85_slice(npu_, *kernel, key.outputs, key.block_depth, key.mode)
+                        : encode_slice(npu_, *kernel, key.outputs, key.block_depth);
   });
 
   std::vector<EncodedWeights> encoded;
