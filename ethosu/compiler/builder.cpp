@@ -221,10 +221,8 @@ Result<> Builder::elementwise(ElementwiseMode mode, Input a, std::optional<Input
   }
   b->view = TRY(readable(b->view));
   kernel.operand_scaling = operand_scaling(a.view.dtype, a.prologue, b->prologue).value();
-  const Prologue& scaled =
-      kernel.operand_scaling == OperandScaling::Second32 ? b->prologue : a.prologue;
-  kernel.operand_scale = scaled.scale;
-  kernel.operand_rounding = scaled.rounding;
+  kernel.operand_scales = {
+      {{a.prologue.scale, a.prologue.rounding}, {b->prologue.scale, b->prologue.rounding}}};
 
   // Only the second input can be broadcast.
   kernel.is_swapped = element_count(a.view.shape) < element_count(b->view.shape);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "ethosu/commands.h"
+#include "ethosu/u85_commands.h"
 
 // A model as operations that the NPU has, on dense buffers that have no address yet.
 namespace tosac::ethosu::compiler {
@@ -17,6 +19,13 @@ inline constexpr int64_t kMaxPad = 127;
 inline constexpr int64_t kMaxWeight = 255;
 inline constexpr int64_t kBrickDepth = 16;  // The channels that NHCWB16 keeps together.
 inline constexpr int64_t kAlignment = 16;   // In bytes, of buffers, weights and DMA.
+
+// The U55 and U65 have the first few of each, under the same numbers.
+using u85::ElementwiseMode;
+using u85::PoolMode;
+
+// The last two are the U85's alone.
+enum class Rounding : uint8_t { Double, Natural, TowardZero, TowardLower };
 
 struct Extent {
   int64_t height = 1;
@@ -45,7 +54,7 @@ struct Buffer {
   [[nodiscard]] int64_t size_bytes() const { return extent.height * row_bytes(); }
 };
 
-// Part of a buffer, as an operation sees it. Its channels are next to each other.
+// Part of a buffer, as an operation sees it.
 struct FeatureMap {
   size_t buffer = 0;
   int64_t offset_bytes = 0;
@@ -55,6 +64,12 @@ struct FeatureMap {
   int element_bytes = 1;
   bool is_unsigned = false;
   int64_t zero_point = 0;
+  // From one channel to the next, in elements. Only a U85's output may have another. It can run
+  // backwards along one axis, or else be transposed: then its columns or its rows are adjacent.
+  int64_t channel_step = 1;
+
+  [[nodiscard]] int64_t c_stride_bytes() const { return channel_step * element_bytes; }
+  [[nodiscard]] bool is_transposed() const { return extent.depth > 1 && channel_step > 1; }
 };
 
 struct Scale {
@@ -62,6 +77,13 @@ struct Scale {
   int shift = 0;
 
   auto operator<=>(const Scale&) const = default;
+};
+
+// What an elementwise operation does to an input, after it takes off the zero point.
+struct InputScale {
+  Scale scale;
+  Rounding rounding = Rounding::Natural;
+  int double_round_shift = 0;  // The U85's: double rounding acts so many bits lower.
 };
 
 // Without their zero point. A depthwise filter has one input.
@@ -86,11 +108,19 @@ struct Window {
   int64_t dilation = 1;
   int64_t pad_before = 0;
   int64_t pad_after = 0;
+  // The stride and the padding count in so many parts of a pixel. A pool of one tap may have 2 on
+  // both axes, and repeats its input. A resize has TOSA's numerator here, its denominator as the
+  // stride, minus its offset as the padding before, and two taps.
+  int64_t upscale = 1;
 
   [[nodiscard]] int64_t span() const { return (taps - 1) * dilation + 1; }
   // The positions that these outputs read, which count from the end of the padding before.
   [[nodiscard]] Range reach(Range outputs) const {
-    return {outputs.begin * stride - pad_before, (outputs.end - 1) * stride - pad_before + span()};
+    return {first_read(outputs.begin), first_read(outputs.end - 1) + span()};
+  }
+  [[nodiscard]] int64_t first_read(int64_t output) const {
+    const int64_t position = output * stride - pad_before;
+    return upscale == 1 ? position : (position - (position < 0 ? upscale - 1 : 0)) / upscale;
   }
 };
 
@@ -98,23 +128,29 @@ struct Window {
 struct Activation {
   int64_t min = INT32_MIN;
   int64_t max = INT32_MAX;
-  std::optional<SharedBytes> table;  // As the on-chip RAM holds it.
+  // As the on-chip RAM holds it. One of 2 KiB takes 16 bits, and any other 8.
+  std::optional<SharedBytes> table;
+  bool wraps = false;  // The U85's: keep the low bits, and do not clamp.
 };
 
-enum class Unit { Convolution, Depthwise, Pool, Elementwise };
+// From Resize on they are the U85's alone. The last two are DMA, which copies the columns of a
+// single row: `input2` is a row of int32 channels that name the input's columns, or the output's.
+enum class Unit { Convolution, Depthwise, Pool, Elementwise, Resize, Gather, Scatter };
 
 struct Kernel {
   Unit unit = Unit::Pool;
-  PoolMode pool = PoolMode::Average;
+  PoolMode pool = PoolMode::Average;  // None takes an input of 32 or 64 bits as its sums.
   ElementwiseMode elementwise = ElementwiseMode::Add;
+  u85::ResizeMode resize = u85::ResizeMode::Bilinear;
 
   FeatureMap input;
-  std::optional<FeatureMap> input2;  // It is broadcast along any axis where it has one element.
-  std::optional<int64_t> scalar;     // If set, it stands for the elements of `input2`.
-  bool is_swapped = false;           // Whether `input2` is the first operand.
-  OperandScaling operand_scaling = OperandScaling::Both16;
-  Scale operand_scale;
-  Rounding operand_rounding = Rounding::Natural;
+  // An elementwise operation's is broadcast along any axis where it has one element. A U85's
+  // convolution may have one in place of a filter: a row with a column for each output channel.
+  std::optional<FeatureMap> input2;
+  std::optional<int64_t> scalar;             // If set, it stands for the elements of `input2`.
+  bool is_swapped = false;                   // Whether `input2` is the first operand.
+  std::array<InputScale, 2> operand_scales;  // Of the first operand and of the second.
+  OperandScaling operand_scaling = OperandScaling::Both16;  // How a U55 or U65 applies those.
 
   Window y;
   Window x;
@@ -130,19 +166,24 @@ struct Kernel {
   [[nodiscard]] bool keeps_channels() const {
     return unit != Unit::Convolution && !(unit == Unit::Pool && pool == PoolMode::ReduceSum);
   }
+  [[nodiscard]] bool is_matmul() const { return unit == Unit::Convolution && input2; }
+  [[nodiscard]] bool is_dma() const { return unit >= Unit::Gather; }
+  [[nodiscard]] bool repeats_input() const { return unit != Unit::Resize && y.upscale > 1; }
   // The feature maps that it reads from memory.
   [[nodiscard]] std::vector<const FeatureMap*> inputs() const;
 };
 
-// The part of a kernel that gives only some of its output.
+// The part of a kernel that gives only some of its output. DMA has no parts, and those of a kernel
+// that repeats its input start at even rows and columns.
 Kernel crop_rows(Kernel kernel, Range rows);
 Kernel crop_columns(Kernel kernel, Range columns);
 Kernel crop_channels(Kernel kernel, Range channels);
 
 struct Network {
   std::vector<Buffer> buffers;
-  std::vector<Kernel> kernels;  // In the order that they run in. No two write the same byte.
-  std::vector<size_t> inputs;   // A buffer of its own for each.
+  // In the order that they run in. No two write the same byte, unless the later is a Scatter.
+  std::vector<Kernel> kernels;
+  std::vector<size_t> inputs;  // A buffer of its own for each.
   std::vector<size_t> outputs;
 };
 

@@ -53,14 +53,24 @@ bool has_global_scale(const Kernel& kernel) {
          kernel.elementwise == Abs;
 }
 
+const InputScale& operand_scale(const Kernel& kernel) {
+  return kernel.operand_scales[kernel.operand_scaling == OperandScaling::Second32 ? 1 : 0];
+}
+
+int64_t code_of(Rounding rounding) {
+  CHECK(rounding <= Rounding::Natural);
+  return to_underlying(rounding == Rounding::Double ? ethosu::Rounding::Double
+                                                    : ethosu::Rounding::Natural);
+}
+
 void set_input(CommandWriter& writer, const Kernel& kernel, const PlacedMap& placed) {
   set_map(writer, kIfm, placed);
   writer.set(IfmDepthM1, kernel.input.extent.depth - 1);
   writer.set(IfmZeroPoint, kernel.input.zero_point);
-  writer.set(IfmUpscale, 0);
+  writer.set(IfmUpscale, kernel.repeats_input());
   writer.set(IfmPrecision, precision(kernel.input, placed.is_bricks, 2) |
                                to_underlying(kernel.operand_scaling) << 8 |
-                               to_underlying(kernel.operand_rounding) << 14);
+                               code_of(operand_scale(kernel).rounding) << 14);
 }
 
 void set_second_input(CommandWriter& writer, const PlacedKernel& placed) {
@@ -81,9 +91,9 @@ void set_second_input(CommandWriter& writer, const PlacedKernel& placed) {
   writer.set(Ifm2Precision, precision(map, !kernel.scalar && placed.inputs[1].is_bricks, 2));
   if (kernel.elementwise != ElementwiseMode::Add && kernel.elementwise != ElementwiseMode::Sub)
     return;
-  writer.set(OpaScale, kernel.operand_scale);
+  writer.set(OpaScale, operand_scale(kernel).scale);
   writer.set(OpbScale, kernel.operand_scaling == OperandScaling::Both16
-                           ? kernel.operand_scale.multiplier
+                           ? operand_scale(kernel).scale.multiplier
                            : 0);
 }
 
@@ -97,7 +107,7 @@ void set_output(CommandWriter& writer, const PlacedKernel& placed) {
   writer.set(OfmZeroPoint, map.zero_point);
   writer.set(OfmPrecision, precision(map, placed.output.is_bricks, 1) |
                                int64_t{has_global_scale(kernel)} << 8 |
-                               to_underlying(kernel.rounding) << 14);
+                               code_of(kernel.rounding) << 14);
   if (!kernel.filter) writer.set(OfmScale, kernel.scale);
 
   // The limits have 16 bits, and a 32-bit output ignores them.
@@ -186,6 +196,7 @@ void start_kernel(CommandWriter& writer, const Kernel& kernel) {
     case Unit::Pool: return writer.start(Command::Pool, to_underlying(kernel.pool));
     case Unit::Elementwise:
       return writer.start(Command::Elementwise, to_underlying(kernel.elementwise));
+    default: CHECK(false);
   }
 }
 
