@@ -108,13 +108,15 @@ Result<Memory> read_memory(Settings& settings, const std::string& name, int port
   constexpr int kMost = 1 << 20;
   const double scale = TRY(settings.number(name + "_clock_scale", 1e-6, 1e3)).value_or(1);
   const int ports = TRY(settings.number(name + "_ports_used", 0, 64)).value_or(1);
-  Memory memory{name, port_bytes * std::max(ports, 1) * scale};
+  const int buses = std::max(ports, 1);
+  Memory memory{name, port_bytes * buses * scale};
   memory.burst_bytes = TRY(settings.number(name + "_burst_length", 1, kMost)).value_or(1);
   memory.read_latency = TRY(settings.number(name + "_read_latency", 0, kMost)).value_or(0);
   memory.write_latency = TRY(settings.number(name + "_write_latency", 0, kMost)).value_or(0);
-  // Nothing here depends on how many transfers may be outstanding.
-  std::ignore = TRY(settings.number(name + "_max_reads", 0, kMost));
-  std::ignore = TRY(settings.number(name + "_max_writes", 0, kMost));
+  const int reads = TRY(settings.number(name + "_max_reads", 0, kMost)).value_or(1);
+  const int writes = TRY(settings.number(name + "_max_writes", 0, kMost)).value_or(1);
+  memory.reads_in_flight = buses * std::max(reads, 1);
+  memory.writes_in_flight = buses * std::max(writes, 1);
   return memory;
 }
 
@@ -154,6 +156,17 @@ Result<> check_placement(const System& system) {
   return {};
 }
 
+const char* default_system_config(const Accelerator& accelerator) {
+  switch (accelerator.family) {
+    case Family::U55: return "Ethos_U55_High_End_Embedded";
+    case Family::U65: return "Ethos_U65_High_End";
+    case Family::U85: break;
+  }
+  return accelerator.macs_per_core <= 128   ? "Ethos_U85_SYS_DRAM_Low"
+         : accelerator.macs_per_core <= 512 ? "Ethos_U85_SYS_DRAM_Mid"
+                                            : "Ethos_U85_SYS_DRAM_High";
+}
+
 std::string or_else(const std::string& name, const char* other) {
   return name.empty() ? other : name;
 }
@@ -170,8 +183,7 @@ Result<System> load_system(const Accelerator& accelerator, const SystemOptions& 
   const bool is_u55 = accelerator.family == Family::U55;
   System system{
       .accelerator = &accelerator,
-      .system_config = or_else(options.system_config,
-                               is_u55 ? "Ethos_U55_High_End_Embedded" : "Ethos_U65_High_End"),
+      .system_config = or_else(options.system_config, default_system_config(accelerator)),
       .memory_mode = or_else(options.memory_mode, is_u55 ? "Shared_Sram" : "Dedicated_Sram_384KB")};
   const Ini ini = TRY(read_configs(options.configs));
   Settings config =

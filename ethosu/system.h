@@ -18,6 +18,8 @@ struct Memory {
   int burst_bytes = 1;
   int read_latency = 0;
   int write_latency = 0;
+  int reads_in_flight = 1;  // Bursts, over all the buses that lead to it.
+  int writes_in_flight = 1;
 };
 
 // An NPU among its memories: a system configuration and a memory mode, as Vela's .ini files have
@@ -38,7 +40,7 @@ struct System {
   [[nodiscard]] bool has_fast_scratch() const { return cache_port != arena_port; }
 };
 
-// MLIA's profile: shared SRAM and flash for a U55; DRAM and 384 KiB of dedicated SRAM for a U65.
+// MLIA's profile: shared SRAM and flash for a U55, else DRAM and 384 KiB of dedicated SRAM.
 System default_system(const Accelerator& accelerator);
 
 // Vela's options of the same names. What is left empty is as in default_system().

@@ -59,6 +59,29 @@ TEST(System, DefaultsAreMliasProfiles) {
   EXPECT_EQ(large.cache_bytes, 393216);
 }
 
+TEST(System, EachU85HasMliasProfile) {
+  struct Profile {
+    const char* name;
+    double sram_bytes_per_second, dram_bytes_per_second;
+    int dram_reads, dram_writes;
+  };
+  for (const Profile& profile :
+       {Profile{"ethos-u85-128", 16e9, 3.75e9, 24, 12},
+        Profile{"ethos-u85-256", 32e9, 12e9, 64, 32}, Profile{"ethos-u85-512", 32e9, 12e9, 64, 32},
+        Profile{"ethos-u85-1024", 64e9, 24e9, 128, 64},
+        Profile{"ethos-u85-2048", 64e9, 24e9, 128, 64}}) {
+    SCOPED_TRACE(profile.name);
+    const System system = default_system(*find_accelerator(profile.name));
+    const Memory& dram = system.ports[system.arena_port];
+    EXPECT_EQ(system.ports[system.cache_port].bytes_per_cycle * system.clock_hz,
+              profile.sram_bytes_per_second);
+    EXPECT_EQ(dram.bytes_per_cycle * system.clock_hz, profile.dram_bytes_per_second);
+    EXPECT_EQ(dram.reads_in_flight, profile.dram_reads);
+    EXPECT_EQ(dram.writes_in_flight, profile.dram_writes);
+    EXPECT_EQ(system.cache_bytes, 393216);
+  }
+}
+
 TEST(System, OnlyVelasDedicatedSramHasNoLimit) {
   EXPECT_EQ(load_system(u65(), {.memory_mode = "Dedicated_Sram"})->cache_bytes, 393216);
   EXPECT_FALSE(load_system(u65(), {{"Arm/vela.ini"}, "", "Dedicated_Sram"})->cache_bytes);
