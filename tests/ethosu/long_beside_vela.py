@@ -7,6 +7,7 @@ import pytest
 
 from tests import harness
 from tests.ethosu import vela
+from tests.ethosu.benchmark_models import with_nearest_resize
 from tests.ethosu.weights import assert_vela_reads
 
 UPSCALERS = {
@@ -29,18 +30,6 @@ def measure(compile_model):
         scratch = [int(file[f"{name}_size"].item()) for name in ("scratch", "scratch_fast")]
         sizes = [file["weight_data"].nbytes, *scratch, file["cmd_data"].nbytes]
     return {**dict(zip(SIZES, sizes, strict=True)), "ms": round(1000 * min(times))}
-
-
-def with_nearest_resize(model, path):
-    """Vela 5.2.0 refuses TOSA's bilinear RESIZE on these NPUs, so the two are compared on this."""
-    block = harness.read_block(model)
-    operators = block["operators"]
-    (resize,) = (each for each in operators if each["op"] == "RESIZE")
-    (rescale,) = (each for each in operators if each.get("inputs", [])[:1] == resize["outputs"])
-    operators.remove(rescale)
-    block["tensors"] = [each for each in block["tensors"] if [each["name"]] != resize["outputs"]]
-    resize.update(attribute={"mode": "NEAREST"}, outputs=rescale["outputs"])
-    return harness.write_block(path, block)
 
 
 def test_vela_refuses_the_upscaler_itself(tmp_path):
