@@ -101,7 +101,8 @@ Result<InspectReport> inspect_ethosu_file(const EthosuFile& file, bool dump) {
                        .outputs = place(graph, graph.outputs, executable.outputs),
                        .memory = describe_memory(executable)};
   for (const ethosu::Instruction& instruction : stream.instructions) {
-    if (!instruction.sets_register()) ++report.op_counts[find_command(instruction.command)->name];
+    if (instruction.sets_register()) continue;
+    ++report.op_counts[find_command(instruction.command, file.accelerator->family)->name];
   }
   // A stream that cannot run is the one most in need of disassembling.
   if (const auto program = ethosu::decode_program(stream)) report.macs = count_macs(*program);

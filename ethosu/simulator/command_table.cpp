@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ethosu/simulator/stream.h"
+#include "ethosu/simulator/u85_command_table.h"
 
 namespace tosac::ethosu {
 namespace {
@@ -137,10 +138,10 @@ constexpr CommandInfo kCommands[] = {
     {Command::WeightBase, "WEIGHT_BASE", kHighByte},
     {Command::WeightLength, "WEIGHT_LENGTH"},
     {Command::ScaleBase, "SCALE_BASE", kHighByte},
-    {Command::ScaleLength, "SCALE_LENGTH"},
+    {Command::ScaleLength, "SCALE_LENGTH", {}, 0xFFFFF},
     {Command::OfmScale, "OFM_SCALE", kShift},
     {Command::OpaScale, "OPA_SCALE", kShift},
-    {Command::OpbScale, "OPB_SCALE"},
+    {Command::OpbScale, "OPB_SCALE", {}, 0xFFFF},
     {Command::Dma0Src, "DMA0_SRC", kHighByte},
     {Command::Dma0Dst, "DMA0_DST", kHighByte},
     {Command::Dma0Len, "DMA0_LEN", kHighByte},
@@ -156,16 +157,16 @@ constexpr CommandInfo kCommands[] = {
     {Command::Weight1Base, "WEIGHT1_BASE", kHighByte},
     {Command::Weight1Length, "WEIGHT1_LENGTH"},
     {Command::Scale1Base, "SCALE1_BASE", kHighByte},
-    {Command::Scale1Length, "SCALE1_LENGTH"},
+    {Command::Scale1Length, "SCALE1_LENGTH", {}, 0xFFFFF},
 };
 static_assert(std::ranges::is_sorted(kCommands, {}, &CommandInfo::command));
 
 }  // namespace
 
-const CommandInfo* find_command(Command command) {
-  const CommandInfo* found =
-      std::ranges::lower_bound(kCommands, command, {}, &CommandInfo::command);
-  return found != std::end(kCommands) && found->command == command ? found : nullptr;
+const CommandInfo* find_command(Command command, Family family) {
+  const std::span<const CommandInfo> table = family == Family::U85 ? u85_commands() : kCommands;
+  const auto found = std::ranges::lower_bound(table, command, {}, &CommandInfo::command);
+  return found != table.end() && found->command == command ? &*found : nullptr;
 }
 
 }  // namespace tosac::ethosu

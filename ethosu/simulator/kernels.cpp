@@ -13,13 +13,15 @@ namespace {
 __extension__ using Wide = __int128;
 
 // `double_bit` is where double rounding rounds first.
-int64_t scaled(int64_t value, Scale scale, Rounding rounding, int double_bit = 31) {
+int64_t scaled(int64_t value, Scale scale, RoundingRule rule) {
+  const auto [rounding, double_bit] = rule;
   uint64_t nudge = (uint64_t{1} << scale.shift) >> 1;
-  if (rounding == Rounding::Double && scale.shift > double_bit) {
+  if (rounding == u85::Rounding::DoubleSymmetric && scale.shift > double_bit) {
     const uint64_t half = uint64_t{1} << (double_bit - 1);
     nudge = value < 0 ? nudge - half : nudge + half;
   }
-  if (rounding == Rounding::Truncate) nudge = value < 0 ? (uint64_t{1} << scale.shift) - 1 : 0;
+  if (rounding == u85::Rounding::TowardZero)
+    nudge = value < 0 ? (uint64_t{1} << scale.shift) - 1 : 0;
   const Wide result = (Wide{value} * int64_t{scale.multiplier} + nudge) >> (scale.shift & 63);
   const auto low = static_cast<int64_t>(result);
   // What does not fit must still saturate, and leave room for a zero point.
@@ -53,7 +55,7 @@ class OutputStage {
   // Of the next pixel. After the last of a row, that row is written.
   Result<> put(std::span<const int64_t> sums) {
     int32_t* values = row_.data() + filled_;
-    const Rounding rounding = k_.rounding;
+    const RoundingRule rounding = k_.rounding;
     const int64_t zero_point = k_.ofm.zero_point;
     uint64_t excess = 0;
     for (size_t c = 0; c < sums.size(); ++c) {
@@ -264,7 +266,7 @@ void scale_operands(const Kernel& k, int64_t& a, int64_t& b) {
   }
   const int headroom = k.ifm.type.bytes == 1 ? 20 : 15;
   const bool first = k.operand_scaling == OperandScaling::First32;
-  (first ? a : b) = scaled(first ? a : b, k.opa_scale, k.operand_rounding, 31 - headroom);
+  (first ? a : b) = scaled(first ? a : b, k.opa_scale, {k.operand_rounding, 31 - headroom});
   (first ? b : a) <<= headroom - 1;
 }
 
@@ -284,11 +286,7 @@ int64_t combine(const Kernel& k, int64_t a, int64_t b, bool& bad_count) {
       bad_count |= b < 0 || b > 63;
       return scaled(a, {1, static_cast<int>(b & 63)}, k.rounding);
     case KernelKind::Shl: bad_count |= b < 0 || b > 31; return a << (b & 31);
-    case KernelKind::Conv:
-    case KernelKind::Depthwise:
-    case KernelKind::MaxPool:
-    case KernelKind::AveragePool:
-    case KernelKind::ReduceSum: break;
+    default: break;
   }
   check_failed("not elementwise");
 }
@@ -296,8 +294,8 @@ int64_t combine(const Kernel& k, int64_t a, int64_t b, bool& bad_count) {
 Result<> run_elementwise(const Kernel& k, Regions& memory) {
   Plane<int32_t> first = TRY(read_plane<int32_t>(k, k.ifm, k.ifm.extent, 0, memory));
   Plane<int32_t> second = {.values = {0}};
-  if (k.ifm2 && k.scalar) {
-    second.values = {*k.scalar - k.ifm2->zero_point};
+  if (k.ifm2 && !k.reads_ifm2()) {
+    second.values = {k.ifm2->scalar - k.ifm2->zero_point};
   } else if (k.ifm2) {
     second = TRY(read_plane<int32_t>(k, *k.ifm2, k.ifm2->extent, 0, memory));
   }

@@ -24,13 +24,14 @@ struct Modes {
 
 int bits_of(const FeatureMap& map) { return 8 * map.type.bytes; }
 
-std::string_view rounding_name(Rounding rounding) {
-  constexpr std::string_view kNames[] = {"double", "truncating", "natural"};
+std::string_view rounding_name(u85::Rounding rounding) {
+  constexpr std::string_view kNames[] = {"double",    "natural",    "asymmetric double",
+                                         "symmetric", "truncating", "downward"};
   return kNames[std::to_underlying(rounding)];
 }
 
 std::string_view accumulator_name(const Kernel& k) {
-  constexpr std::string_view kNames[] = {"int32", "int40", "float16"};
+  constexpr std::string_view kNames[] = {"int32", "int40", "float16", "int48"};
   return kNames[std::to_underlying(k.accumulator)];
 }
 
@@ -93,7 +94,7 @@ void add_operands(Modes& modes, const Kernel& k, const FeatureMap& second) {
     modes.add("operands {} and {}", k.ifm.type.name(), second.type.name());
   }
   add_zero_point(modes, k, "input", second);
-  if (k.scalar) {
+  if (second.storage == Storage::Scalar) {
     modes.add("scalar {}", second.type.name());
   } else {
     add_map(modes, "IFM2", second);
@@ -102,7 +103,7 @@ void add_operands(Modes& modes, const Kernel& k, const FeatureMap& second) {
     if (second.extent.depth < k.ofm.extent.depth) modes.add("broadcast in c");
   }
   if (k.reversed) modes.add("{} with reversed operands", kind);
-  if (k.kind == KernelKind::Shr) modes.add("SHR, {} rounding", rounding_name(k.rounding));
+  if (k.kind == KernelKind::Shr) modes.add("SHR, {} rounding", rounding_name(k.rounding.mode));
   if (k.kind != KernelKind::Add && k.kind != KernelKind::Sub) return;
 
   if (k.operand_scaling == OperandScaling::Both16) {
@@ -125,7 +126,7 @@ void add_operands(Modes& modes, const Kernel& k, const FeatureMap& second) {
 
 void add_scaling(Modes& modes, const Kernel& k) {
   const std::string_view kind = name_of(k.kind);
-  const std::string_view rounding = rounding_name(k.rounding);
+  const std::string_view rounding = rounding_name(k.rounding.mode);
   if (!k.global_scale && k.has_records()) {
     modes.add("{} scaled per channel from {}, {} rounding", kind, accumulator_name(k), rounding);
     if (k.cores == 2) modes.add("{} per channel on two cores", kind);
@@ -197,6 +198,8 @@ std::vector<std::string> modes_of(const Operation& operation) {
 }
 
 Result<> check_modes(const Program& program) {
+  if (program.accelerator->is_u85())
+    return unsupported("the simulator does not run Ethos-U85 streams");
   std::set<std::string_view> covered;
   for (const auto line : std::views::split(kCoveredModes, '\n')) covered.emplace(line);
   for (const Operation& operation : program.operations) {

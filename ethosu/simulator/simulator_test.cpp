@@ -49,7 +49,7 @@ struct Sample {
     weights[1] = -3;
     for (int code = 0x100; code < 0x4100; ++code) {
       const auto command = static_cast<Command>(code);
-      if (find_command(command) != nullptr) registers.emplace(command, 0);
+      if (find_command(command, Family::U55) != nullptr) registers.emplace(command, 0);
     }
   }
 
@@ -99,7 +99,6 @@ void expect(std::string_view words, Command command, uint64_t value) {
 TEST(Simulator, RunsTheSample) { EXPECT_EQ(outcome(Sample().executable()), "gives 22 127"); }
 
 TEST(Simulator, NamesWhatItDoesNotRun) {
-  expect("Ethos-U85 with 256 MACs", [](Sample& s) { s.config_word = 0x20000118; });
   expect("Ethos-U55 with 64 MACs", [](Sample& s) { s.config_word = 0x00001006; });
   expect("mode: CONV scaled per channel from int32, truncating", OfmPrecision, 0x4001);
   expect("mode: the built-in tanh", Activation, 3);

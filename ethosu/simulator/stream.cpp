@@ -1,5 +1,7 @@
 #include "ethosu/simulator/stream.h"
 
+#include <fmt/ranges.h>
+
 #include <iterator>
 #include <optional>
 #include <ranges>
@@ -11,7 +13,7 @@ enum class DriverAction : uint8_t { Configuration = 1, Commands = 2, Nop = 5 };
 
 Result<const Accelerator*> identify(uint32_t config_word, uint32_t id_word) {
   const Accelerator* accelerator = find_accelerator(config_word);
-  if (accelerator == nullptr || accelerator->is_u85()) {
+  if (accelerator == nullptr) {
     constexpr std::string_view kProducts[] = {"U55", "U65", "U85"};
     const uint32_t product = config_word >> 28;
     if (product >= std::size(kProducts)) {
@@ -19,8 +21,9 @@ Result<const Accelerator*> identify(uint32_t config_word, uint32_t id_word) {
     }
     return unsupported(
         "the stream is for an Ethos-{} with {} MACs (configuration word {:#010x}); tosac reads "
-        "those for ethos-u55-128, ethos-u55-256, ethos-u65-256 and ethos-u65-512",
-        kProducts[product], 1 << (config_word & 15), config_word);
+        "those for {}",
+        kProducts[product], 1 << (config_word & 15), config_word,
+        fmt::join(std::views::transform(accelerators(), &Accelerator::name), ", "));
   }
   // The driver looks at the architecture's major and minor versions only.
   if (id_word >> 20 != accelerator->id_word >> 20) {
@@ -30,7 +33,7 @@ Result<const Accelerator*> identify(uint32_t config_word, uint32_t id_word) {
   return accelerator;
 }
 
-Result<std::vector<Instruction>> read_commands(Bytes bytes) {
+Result<std::vector<Instruction>> read_commands(Bytes bytes, Family family) {
   const auto words = static_cast<uint32_t>(bytes.size() / 4);
   std::vector<Instruction> instructions;
   for (uint32_t word = 0; word < words; ++word) {
@@ -38,7 +41,7 @@ Result<std::vector<Instruction>> read_commands(Bytes bytes) {
     Instruction instruction = {.word = word,
                                .command = load<Command>(bytes, offset),
                                .parameter = load<uint16_t>(bytes, offset + 2)};
-    const CommandInfo* info = find_command(instruction.command);
+    const CommandInfo* info = find_command(instruction.command, family);
     if (info == nullptr) {
       return malformed("word {}: {:#06x} is not a command", word,
                        std::to_underlying(instruction.command));
@@ -67,6 +70,10 @@ std::string operands_text(const Instruction& instruction, const CommandInfo& inf
     return fmt::format(" {}", address_of(instruction, family));
   }
   std::string text = instruction.has_payload() ? fmt::format(" {}", instruction.payload) : "";
+  if (info.name.starts_with("RESIZE_") && instruction.has_payload()) {
+    text = fmt::format(" remainder={} block_remainder={}", instruction.payload & 0xFFFF,
+                       instruction.payload >> 16);
+  }
   for (const Field& field : info.fields) {
     text += fmt::format(" {}{}{}", field.name, field.name.empty() ? "" : "=",
                         value_text(field, instruction.parameter));
@@ -113,7 +120,7 @@ Result<Stream> read_stream(Bytes payload) {
   }
   if (stream.accelerator == nullptr) return malformed("the driver payload names no NPU");
   if (!commands) return malformed("the driver payload holds no command stream");
-  stream.instructions = TRY(read_commands(*commands));
+  stream.instructions = TRY(read_commands(*commands, stream.accelerator->family));
   return stream;
 }
 
@@ -130,7 +137,7 @@ int64_t stride_of(const Instruction& instruction, Family family) {
 std::string disassemble(const Stream& stream) {
   std::string text;
   for (const Instruction& instruction : stream.instructions) {
-    const CommandInfo& info = *find_command(instruction.command);
+    const CommandInfo& info = *find_command(instruction.command, stream.accelerator->family);
     const std::string payload =
         instruction.has_payload() ? fmt::format("{:08x}", instruction.payload) : "";
     fmt::format_to(std::back_inserter(text), "{:6}  {:04x}{:04x} {:8}  {}{}{}\n", instruction.word,

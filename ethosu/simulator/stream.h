@@ -12,7 +12,7 @@
 
 namespace tosac::ethosu {
 
-// One command: an operation, or a write to a register.
+// One command: an operation, or a write to a register. A U85's holds a number of u85::Command.
 struct Instruction {
   uint32_t word = 0;  // Its position, in words from the first command.
   Command command = Command::Stop;
@@ -22,7 +22,9 @@ struct Instruction {
   [[nodiscard]] bool has_payload() const {
     return (std::to_underlying(command) & kHasPayload) != 0;
   }
-  [[nodiscard]] bool sets_register() const { return std::to_underlying(command) >= 0x100; }
+  [[nodiscard]] bool sets_register() const {
+    return has_payload() != ((std::to_underlying(command) & 0x100) != 0);
+  }
 };
 
 struct Stream {
@@ -50,12 +52,13 @@ struct CommandInfo {
   Command command = Command::Stop;
   std::string_view name;  // Arm's, without NPU_OP_ or NPU_SET_.
   std::span<const Field> fields;
+  uint32_t payload_mask = UINT32_MAX;  // The other bits are reserved.
 };
 
-// Null if the U55 and U65 have no such command.
-const CommandInfo* find_command(Command command);
+// Null if the family has no such command.
+const CommandInfo* find_command(Command command, Family family);
 
-// The address or stride in a command with a payload: 32 bits on the U55, 40 on the U65.
+// The address or stride in a command with a payload: 32 bits on the U55, else 40.
 int64_t address_of(const Instruction& instruction, Family family);
 int64_t stride_of(const Instruction& instruction, Family family);
 

@@ -196,7 +196,8 @@ class Checker {
 
   // A DMA may take padding along, so it hands on which bytes are unwritten.
   Result<> copy(const Dma& dma, const Operation& operation) {
-    const auto& [source, destination] = dma;
+    const Range& source = dma.source;
+    const Range& destination = dma.destination;
     if (source.bytes == 0) return malformed("its length is 0");
     if (is_idle(dma)) return {};
     if (destination.region == kOnChipRegion) std::ranges::fill(loaders_of(destination), &operation);
@@ -239,6 +240,7 @@ Result<> for_each(Checker& checker, Result<> (Checker::*action)(const IoTensor&)
 
 Result<> check_program(const Program& program, const Executable& executable) {
   using checks::Checker;
+  if (program.accelerator->is_u85()) return {};
   if (!program.operations.empty() &&
       std::cmp_greater_equal(program.operations.back().word, kMaxStreamWords)) {
     return malformed("the commands pass the hardware's limit of 16 MiB");
