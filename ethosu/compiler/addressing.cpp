@@ -14,17 +14,18 @@ bool any_overlap(std::span<const Span> some, std::span<const Span> others) {
 
 std::vector<Span> PlacedMap::spans(Range rows) const {
   const int64_t last = map.extent.depth - 1;
-  const int64_t deep = is_bricks ? last / kBrickDepth * brick_stride_bytes +
-                                       (last % kBrickDepth + 1) * map.element_bytes
-                                 : map.extent.depth * map.element_bytes;
+  const int64_t deep =
+      is_bricks ? last / kBrickDepth * brick_stride_bytes + last % kBrickDepth * map.element_bytes
+                : last * map.c_stride_bytes();
   const int64_t across = (map.extent.width - 1) * x_stride_bytes;
+  const int64_t below = std::min<int64_t>(across, 0) + std::min<int64_t>(deep, 0);
+  const int64_t above = across + deep - below + map.element_bytes;
   std::vector<Span> spans;
   const auto add = [&](int64_t base, int64_t begin, int64_t end) {
     if (begin >= end) return;
     const auto [low, high] =
         std::minmax({base + begin * y_stride_bytes, base + (end - 1) * y_stride_bytes});
-    spans.push_back(
-        {region, {low + std::min<int64_t>(across, 0), high + std::max<int64_t>(across, 0) + deep}});
+    spans.push_back({region, {low + below, high + above}});
   };
   add(upper_base, std::max<int64_t>(rows.begin, 0), std::min(rows.end, upper_rows));
   add(lower_base, std::max<int64_t>(rows.begin - upper_rows, 0),

@@ -48,6 +48,7 @@ std::optional<Cascade> Cascade::create(const Network& network, std::span<const U
       if (const std::optional<Link> link = link_of(*input)) stage.reads.push_back(*link);
     }
     stage.write = link_of(kernel.output);
+    is_sound &= !kernel.is_dma();
     // Taking turns would change the order of a read and a write.
     const Usage& output = usages[kernel.output.buffer];
     is_sound &= output.last_write < output.first_read;
@@ -78,6 +79,7 @@ std::vector<int64_t> Cascade::targets(std::span<const int64_t> done, int64_t pac
     } else {
       rows[i] = ceil_div(height * paced_rows, paced_height);
     }
+    if (stage.kernel->repeats_input()) rows[i] = round_up(rows[i], 2);
     rows[i] = std::clamp(rows[i], done[i], height);
     if (rows[i] == done[i]) continue;
     for (const Link& link : stage.reads) {

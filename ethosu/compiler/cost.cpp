@@ -77,14 +77,15 @@ std::array<Pieces, 3> cut(int64_t size, int64_t part, int64_t block) {
            {rest % block, rest % block > 0 ? 1 : 0}}};
 }
 
-Work measure(const Accelerator& npu, const Kernel& kernel, Extent part, Extent block,
+Work measure(const Accelerator& npu, const Kernel& kernel, Extent part, const Tiling& tiling,
              int64_t weight_bytes) {
   const Extent whole = kernel.output.extent;
+  const Extent block = tiling.block;
   const auto slices = static_cast<double>(ceil_div(whole.depth, part.depth));
   const double depth_blocks =
       static_cast<double>(ceil_div(whole.depth, std::min(part.depth, block.depth)));
   const auto groups = static_cast<double>(ceil_div(whole.depth, kMicroblockDepth * npu.cores));
-  Work work = {block};
+  Work work = {tiling};
   double macs = 0;
   double blocks = 0;
   double positions = 0;
@@ -147,8 +148,10 @@ const Work& CostModel::work(size_t index, int64_t rows, int64_t channels, size_t
                        std::to_underlying(kernel.pool) << 8 |
                        std::to_underlying(kernel.elementwise) << 4 |
                        kernel.scalar.has_value() << 1 | kernel.activation.table.has_value();
+  const auto npu_key =
+      system_.accelerator->is_u85() ? static_cast<int64_t>(index) : mode | kernel.y.upscale << 16;
   const auto [entry, is_new] = known_.try_emplace(
-      {mode, whole.height, whole.width, whole.depth, part.height, part.depth,
+      {npu_key, whole.height, whole.width, whole.depth, part.height, part.depth,
        kernel.input.extent.depth, kernel.input.element_bytes, kernel.output.element_bytes,
        kernel.input2 ? kernel.input2->extent.count() : 0, kernel.y.taps, kernel.y.stride,
        kernel.y.dilation, kernel.x.taps, kernel.x.stride, kernel.x.dilation, weight_bytes_[index],
@@ -158,26 +161,26 @@ const Work& CostModel::work(size_t index, int64_t rows, int64_t channels, size_t
   const Accelerator& npu = *system_.accelerator;
   const size_t cache = system_.cache_port;
   const Ports ports = {{cache, cache}, cache, weights_port};
-  std::vector<int64_t> depths = block_sizes(part.depth, kLargestBlock.depth, kDepthGranule);
-  if (part.depth <= depths.back()) depths.back() = round_up(part.depth, kMicroblockDepth);
-  const std::vector<int64_t> widths =
-      block_sizes(part.width, kLargestBlock.width, kMicroblockWidth);
+  const Extent largest = largest_block(npu, kernel);
   double best = INFINITY;
-  for (const int64_t height :
-       block_sizes(part.height, kLargestBlock.height, npu.microblock_height)) {
-    for (const int64_t depth : depths) {
-      const auto fits = [&](int64_t width) {
-        return ram_layout(npu, kernel, {height, width, depth}).has_value();
-      };
-      const auto too_wide = std::ranges::partition_point(widths, fits);
-      if (too_wide == widths.begin()) break;
-      const Work work =
-          measure(npu, kernel, part, {height, too_wide[-1], depth}, weight_bytes_[index]);
-      // Traffic that the arithmetic hides still counts a little, as it may go to a slower memory.
-      const double score = cycles(work, ports) + (work.input_bytes[0] + work.weight_bytes) / 256;
-      if (score >= best) continue;
-      best = score;
-      entry->second = work;
+  for (Tiling tiling : smallest_tilings(npu, kernel)) {
+    const Extent granule = tiling.block;
+    const std::vector<int64_t> widths = block_sizes(part.width, largest.width, granule.width);
+    for (const int64_t height : block_sizes(part.height, largest.height, granule.height)) {
+      for (const int64_t depth : block_sizes(part.depth, largest.depth, granule.depth)) {
+        const auto too_wide = std::ranges::partition_point(widths, [&](int64_t width) {
+          tiling.block = {height, width, depth};
+          return fits(npu, kernel, tiling);
+        });
+        if (too_wide == widths.begin()) break;
+        tiling.block = {height, too_wide[-1], depth};
+        const Work work = measure(npu, kernel, part, tiling, weight_bytes_[index]);
+        // Traffic that the arithmetic hides still counts a little, as it may go to a slower memory.
+        const double score = cycles(work, ports) + (work.input_bytes[0] + work.weight_bytes) / 256;
+        if (score >= best) continue;
+        best = score;
+        entry->second = work;
+      }
     }
   }
   CHECK(std::isfinite(best));

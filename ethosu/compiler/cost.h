@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "ethosu/compiler/network.h"
+#include "ethosu/compiler/blocks.h"
 #include "ethosu/system.h"
 
 // Estimates, good for comparing schedules. Nothing here has been held against hardware.
@@ -12,7 +12,7 @@ namespace tosac::ethosu::compiler {
 
 // A kernel with a choice of block.
 struct Work {
-  Extent block;
+  Tiling tiling;
   double compute_cycles = 0;
   std::array<double, 2> input_bytes = {};  // Fetched, for each of Kernel::inputs().
   double output_bytes = 0;

@@ -5,16 +5,12 @@
 
 #include "base/sizes.h"
 #include "ethosu/compiler/blocks.h"
-#include "ethosu/compiler/registers.h"
+#include "ethosu/compiler/instructions.h"
 
 namespace tosac::ethosu::compiler {
 namespace {
 
 constexpr size_t kKernelsInFlight = 2;
-constexpr int64_t kMaxBlockDependency = 3;
-constexpr int kOnChipRegion = 0x103;  // As DMA's registers have it.
-constexpr int64_t kSlotBytes = 256;
-constexpr size_t kSlots = kTableBanks * kBankBytes / kSlotBytes;
 
 struct Accesses {
   std::vector<Span> reads;
@@ -53,47 +49,57 @@ class Queue {
 // How many blocks of a kernel may start before the previous one's last are written. It goes by
 // whole rows of blocks, which is never too many.
 int64_t block_dependency(const Accelerator& npu, const PlacedKernel& previous,
-                         const PlacedKernel& next) {
-  const Extent written = previous.kernel.output.extent;
-  const int64_t written_per_row =
-      ceil_div(written.width, previous.block.width) * ceil_div(written.depth, previous.block.depth);
-  const int64_t written_rows = ceil_div(written.height, previous.block.height);
+                         const PlacedKernel& next, int64_t most) {
+  const FeatureMap& result = previous.kernel.output;
+  const auto reads = [&](Range rows, std::span<const Span> written) {
+    return std::ranges::any_of(next.inputs, [&](const PlacedMap& input) {
+      return any_overlap(input.spans(rows), written);
+    });
+  };
+  if (!reads({0, kMaxExtent}, previous.output.spans())) return most;
+  if (result.is_transposed()) return 0;
+  const Extent written = result.extent;
+  const int64_t written_per_row = ceil_div(written.width, previous.tiling.block.width) *
+                                  ceil_div(written.depth, previous.tiling.block.depth);
+  const int64_t written_rows = ceil_div(written.height, previous.tiling.block.height);
   const Kernel& kernel = next.kernel;
-  const Extent fetched = {kernel.y.reach({0, next.block.height}).size(),
-                          kernel.x.reach({0, next.block.width}).size(),
-                          input_block(npu, kernel, next.block).depth};
+  const Extent fetched = {kernel.y.reach({0, next.tiling.block.height}).size(),
+                          kernel.x.reach({0, next.tiling.block.width}).size(),
+                          fetched_depth(npu, kernel, next.tiling)};
   // Windows that overlap make the first fewer, and those with gaps between them the second.
-  const int64_t read_per_row = std::min(ceil_div(kernel.input.extent.width, fetched.width),
-                                        ceil_div(kernel.output.extent.width, next.block.width)) *
-                               ceil_div(kernel.input.extent.depth, fetched.depth);
+  const int64_t read_per_row =
+      std::min(ceil_div(kernel.input.extent.width, fetched.width),
+               ceil_div(kernel.output.extent.width, next.tiling.block.width)) *
+      ceil_div(kernel.input.extent.depth, fetched.depth);
   const auto collide = [&](int64_t first_blocks, int64_t last_blocks) {
     const int64_t top =
-        (written_rows - ceil_div(last_blocks, written_per_row)) * previous.block.height;
+        (written_rows - ceil_div(last_blocks, written_per_row)) * previous.tiling.block.height;
     const std::vector<Span> late = previous.output.spans({top, written.height});
-    const Range early = {0, ceil_div(first_blocks, read_per_row) *
-                                std::max(fetched.height, next.block.height * kernel.y.stride)};
-    return std::ranges::any_of(
-        next.inputs, [&](const PlacedMap& input) { return any_overlap(input.spans(early), late); });
+    const Range early = {0,
+                         ceil_div(first_blocks, read_per_row) *
+                             std::max(fetched.height, next.tiling.block.height * kernel.y.stride)};
+    return reads(early, late);
   };
-  for (int64_t allowed = 0; allowed < kMaxBlockDependency; ++allowed) {
+  for (int64_t allowed = 0; allowed < most; ++allowed) {
     for (int64_t first = 0; first <= allowed; ++first) {
       if (collide(first + 1, allowed - first + 1)) return allowed;
     }
   }
-  return kMaxBlockDependency;
+  return most;
 }
 
 class Emitter {
  public:
   Emitter(const Accelerator& npu, const Network& network, const Schedule& schedule)
       : npu_(npu),
+        instructions_(npu.is_u85() ? u85_instructions() : u55_instructions()),
         network_(network),
         schedule_(schedule),
         dmas_(Command::DmaWait, npu.dmas_in_flight),
         is_staged_(schedule.weights.size()) {}
 
   std::vector<uint32_t> run(std::vector<size_t>& job_ends) && {
-    if (npu_.family == Family::U65) writer_.set(Command::ParallelMode, npu_.cores - 1);
+    instructions_.begin(writer_, npu_);
     for (const Job& job : schedule_.jobs) {
       if (writer_.words.size() < kMaxStreamWords) add_job(job);
       job_ends.push_back(writer_.words.size());
@@ -109,12 +115,11 @@ class Emitter {
   };
 
   void add_dma(Address source, Address target, int64_t bytes) {
-    writer_.set(Command::Dma0SrcRegion, source.region);
-    writer_.set(Command::Dma0Src, source.offset);
-    writer_.set(Command::Dma0DstRegion, target.region);
-    writer_.set(Command::Dma0Dst, target.offset);
-    writer_.set(Command::Dma0Len, bytes);
-    Accesses accesses = {.writes = {{target.region, {target.offset, target.offset + bytes}}}};
+    instructions_.set_copy(writer_, source, target, bytes);
+    start_dma({.writes = {{target.region, {target.offset, target.offset + bytes}}}});
+  }
+
+  void start_dma(Accesses accesses) {
     dmas_.wait_for(writer_, accesses);
     kernels_.wait_for(writer_, accesses);
     writer_.start(Command::DmaStart);
@@ -123,21 +128,26 @@ class Emitter {
 
   [[nodiscard]] Address slot_address(size_t slot) const {
     return {kOnChipRegion,
-            (npu_.banks - kTableBanks) * kBankBytes + static_cast<int64_t>(slot) * kSlotBytes};
+            instructions_.first_table_address(npu_) + static_cast<int64_t>(slot) * kSlotBytes};
   }
 
-  // A table for int16 takes every slot.
+  // A table takes slots in a row, from a multiple of their number. Those used longest ago go first.
   int load_table(Address table, int64_t bytes) {
-    const int64_t count = bytes / kSlotBytes;
-    auto slot = std::ranges::find(slots_, table, &Slot::table);
-    if (slot == slots_.end()) {
-      slot = count > 1 ? slots_.begin() : std::ranges::min_element(slots_, {}, &Slot::last_use);
-      if (holds_large_table_) slots_ = {};
-      add_dma(table, slot_address(slot - slots_.begin()), bytes);
-      holds_large_table_ = count > 1;
+    const size_t count = bytes / kSlotBytes;
+    const auto slots_from = [&](size_t first) { return std::span(slots_).subspan(first, count); };
+    const auto last_use = [&](size_t first) {
+      return std::ranges::max(slots_from(first), {}, &Slot::last_use).last_use;
+    };
+    size_t chosen = 0;
+    bool is_loaded = false;
+    for (size_t first = 0; first < kTableSlots && !is_loaded; first += count) {
+      is_loaded = std::ranges::count(slots_from(first), table, &Slot::table) ==
+                  std::ssize(slots_from(first));
+      if (is_loaded || last_use(first) < last_use(chosen)) chosen = first;
     }
-    std::fill_n(slot, count, Slot{table, ++clock_});
-    return static_cast<int>(slot - slots_.begin());
+    if (!is_loaded) add_dma(table, slot_address(chosen), bytes);
+    std::ranges::fill(slots_from(chosen), Slot{table, ++clock_});
+    return static_cast<int>(chosen);
   }
 
   [[nodiscard]] PlacedMap placed(const FeatureMap& map) const {
@@ -145,8 +155,10 @@ class Emitter {
   }
 
   void add_job(const Job& job) {
+    const Kernel& whole = network_.kernels[job.kernel];
     PlacedKernel next = {
-        crop_channels(crop_rows(network_.kernels[job.kernel], job.rows), job.channels), job.block};
+        whole.is_dma() ? whole : crop_channels(crop_rows(whole, job.rows), job.channels),
+        job.tiling};
     next.output = placed(next.kernel.output);
     Accesses accesses = {.writes = next.output.spans()};
     for (const FeatureMap* input : next.kernel.inputs()) {
@@ -170,15 +182,18 @@ class Emitter {
       next.weights_address = weights.staged.value_or(weights.source);
       read(next.weights_address, bytes);
     }
-    set_registers(writer_, npu_, next);
-    writer_.set(Command::Blockdep, previous_ ? block_dependency(npu_, *previous_, next) : 0);
+    instructions_.set_kernel(writer_, npu_, next);
+    if (whole.is_dma()) return start_dma(std::move(accesses));
+    const int64_t most = instructions_.max_block_dependency();
+    writer_.set(Command::Blockdep, previous_ ? block_dependency(npu_, *previous_, next, most) : 0);
     dmas_.wait_for(writer_, accesses);
-    start_kernel(writer_, next.kernel);
+    instructions_.start_kernel(writer_, next.kernel);
     kernels_.add(std::move(accesses));
     previous_ = std::move(next);
   }
 
   const Accelerator& npu_;
+  const InstructionSet& instructions_;
   const Network& network_;
   const Schedule& schedule_;
   CommandWriter writer_;
@@ -186,8 +201,7 @@ class Emitter {
   Queue dmas_;
   std::optional<PlacedKernel> previous_;
   std::vector<bool> is_staged_;
-  std::array<Slot, kSlots> slots_;
-  bool holds_large_table_ = false;
+  std::array<Slot, kTableSlots> slots_;
   size_t clock_ = 0;
 };
 

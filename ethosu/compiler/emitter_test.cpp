@@ -22,7 +22,7 @@ struct Sample {
     network.kernels = {
         {.input = maps[0], .output = maps[1]},
         {.pool = PoolMode::Max, .input = maps[1], .y = {2, 3}, .x = {2, 3}, .output = maps[2]}};
-    schedule.jobs = {{0, {0, 11}, {0, 8}, {2, 12, 8}}, {1, {0, 4}, {0, 8}, {2, 2, 8}}};
+    schedule.jobs = {{0, {0, 11}, {0, 8}, {{2, 12, 8}}}, {1, {0, 4}, {0, 8}, {{2, 2, 8}}}};
   }
 
   [[nodiscard]] Result<std::vector<uint8_t>> payload() const {

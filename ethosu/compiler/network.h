@@ -164,8 +164,9 @@ struct Kernel {
 
   // Whether each channel of the output comes from that channel of the input.
   [[nodiscard]] bool keeps_channels() const {
-    return unit != Unit::Convolution && !(unit == Unit::Pool && pool == PoolMode::ReduceSum);
+    return unit != Unit::Convolution && !is_pool(PoolMode::ReduceSum);
   }
+  [[nodiscard]] bool is_pool(PoolMode mode) const { return unit == Unit::Pool && pool == mode; }
   [[nodiscard]] bool is_matmul() const { return unit == Unit::Convolution && input2; }
   [[nodiscard]] bool is_dma() const { return unit >= Unit::Gather; }
   [[nodiscard]] bool repeats_input() const { return unit != Unit::Resize && y.upscale > 1; }

@@ -56,24 +56,24 @@ class Placer {
 
  private:
   std::optional<size_t> add_weights(const Segment& segment, size_t kernel, Range channels,
-                                    Extent block) {
+                                    const Tiling& tiling) {
     if (!network_.kernels[kernel].filter) return std::nullopt;
     if (segment.stages_weights) staged_.emplace_back(slices_.size(), step_);
-    slices_.push_back({kernel, channels, block.depth});
+    slices_.push_back({kernel, channels, tiling.block.depth, tiling.mode});
     return slices_.size() - 1;
   }
 
   void add_slices(const Segment& segment) {
     const Extent extent = network_.kernels[segment.first].output.extent;
-    const Extent block = segment.works[0]->block;
+    const Tiling& tiling = segment.works[0]->tiling;
     const int start = step_;
     for (int64_t begin = 0; begin < extent.depth; begin += segment.channels, ++step_) {
       const Range channels = {begin, std::min(begin + segment.channels, extent.depth)};
       out_.jobs.push_back({segment.first,
                            {0, extent.height},
                            channels,
-                           block,
-                           add_weights(segment, segment.first, channels, block)});
+                           tiling,
+                           add_weights(segment, segment.first, channels, tiling)});
     }
     steps_[segment.first] = {.first = start, .last = step_ - 1};
   }
@@ -83,7 +83,7 @@ class Placer {
     for (size_t i = segment.first; const Work* work : segment.works) {
       const Range channels = {0, network_.kernels[i].output.extent.depth};
       patterns.push_back(
-          {i, {}, channels, work->block, add_weights(segment, i, channels, work->block)});
+          {i, {}, channels, work->tiling, add_weights(segment, i, channels, work->tiling)});
       steps_[i++] = {.first = step_, .last = step_};
     }
     const Cascade cascade = Cascade::create(network_, usages_, segment.first, segment.last).value();

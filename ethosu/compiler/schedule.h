@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ethosu/compiler/blocks.h"
 #include "ethosu/compiler/network.h"
 #include "ethosu/compiler/weights.h"
 
@@ -34,7 +35,7 @@ struct Job {
   size_t kernel = 0;
   Range rows;
   Range channels;
-  Extent block;
+  Tiling tiling;
   std::optional<size_t> weights;
   std::optional<Address> table;  // Among the constants.
 };

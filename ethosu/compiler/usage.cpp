@@ -8,7 +8,7 @@ namespace {
 bool is_box_of_bricks(const Buffer& buffer, const FeatureMap& map) {
   const int64_t pixel_bytes = buffer.extent.depth * buffer.element_bytes;
   const int64_t channel = map.offset_bytes % pixel_bytes / buffer.element_bytes;
-  return map.element_bytes == buffer.element_bytes &&
+  return map.element_bytes == buffer.element_bytes && map.channel_step == 1 &&
          (map.extent.width == 1 || map.x_stride_bytes == pixel_bytes) &&
          channel % kBrickDepth == 0 && channel + map.extent.depth <= buffer.extent.depth;
 }
@@ -17,7 +17,7 @@ bool covers_alike(const Network& network, const FeatureMap& a, const FeatureMap&
   const auto key = [&](const FeatureMap& map) {
     const Buffer& buffer = network.buffers[map.buffer];
     return std::tuple(buffer.extent, buffer.element_bytes, map.offset_bytes, map.extent,
-                      map.y_stride_bytes, map.x_stride_bytes, map.element_bytes);
+                      map.y_stride_bytes, map.x_stride_bytes, map.element_bytes, map.channel_step);
   };
   return key(a) == key(b) && a.extent.count() == network.buffers[a.buffer].extent.count();
 }
@@ -46,8 +46,9 @@ std::optional<RowMap> row_map(const Buffer& buffer, const FeatureMap& map) {
   const int64_t row_bytes = buffer.row_bytes();
   const int64_t step_bytes = map.extent.height > 1 ? map.y_stride_bytes : 0;
   const int64_t across = (map.extent.width - 1) * map.x_stride_bytes;
-  const int64_t end = map.offset_bytes % row_bytes + across + map.extent.depth * map.element_bytes;
-  if (step_bytes < 0 || step_bytes % row_bytes != 0 || across < 0 || end > row_bytes)
+  const int64_t deep = (map.extent.depth - 1) * map.c_stride_bytes();
+  const int64_t end = map.offset_bytes % row_bytes + across + deep + map.element_bytes;
+  if (step_bytes < 0 || step_bytes % row_bytes != 0 || across < 0 || deep < 0 || end > row_bytes)
     return std::nullopt;
   return RowMap{map.offset_bytes / row_bytes, step_bytes / row_bytes};
 }
@@ -55,11 +56,12 @@ std::optional<RowMap> row_map(const Buffer& buffer, const FeatureMap& map) {
 std::vector<Usage> find_usages(const Network& network) {
   std::vector<Usage> usages(network.buffers.size());
   const auto use = [&](const FeatureMap& map, size_t position) -> Usage& {
+    const Kernel& kernel = network.kernels[position];
     const Buffer& buffer = network.buffers[map.buffer];
     Usage& usage = usages[map.buffer];
     usage.first = std::min(usage.first, position);
     usage.last = position;
-    usage.goes_by_rows &= row_map(buffer, map).has_value();
+    usage.goes_by_rows &= !kernel.is_dma() && row_map(buffer, map).has_value();
     usage.suits_bricks &= usage.goes_by_rows && is_box_of_bricks(buffer, map);
     return usage;
   };
@@ -68,7 +70,7 @@ std::vector<Usage> find_usages(const Network& network) {
       Usage& usage = use(*input, i);
       usage.first_read = std::min(usage.first_read, i);
       // The hardware sums int32 channels only in NHWC.
-      usage.suits_bricks &= kernel.unit != Unit::Pool || kernel.pool != PoolMode::ReduceSum;
+      usage.suits_bricks &= !kernel.is_pool(PoolMode::ReduceSum);
     }
     use(kernel.output, i).last_write = i;
     ++i;
