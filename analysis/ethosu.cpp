@@ -12,9 +12,7 @@
 namespace tosac {
 namespace {
 
-constexpr std::string_view kOtherNpus[] = {"ethos-u55-32",  "ethos-u55-64",  "ethos-u85-128",
-                                           "ethos-u85-256", "ethos-u85-512", "ethos-u85-1024",
-                                           "ethos-u85-2048"};
+constexpr std::string_view kOtherNpus[] = {"ethos-u55-32", "ethos-u55-64"};
 
 // Which of the graph's inputs its outputs depend on.
 std::vector<size_t> needed_inputs(const Graph& graph) {
@@ -70,7 +68,7 @@ Result<std::vector<Tensor>> run_as(const Graph& graph, const ethosu::Executable&
 Result<const ethosu::Accelerator*> find_target(std::string_view name) {
   if (name == "vulkan") return nullptr;
   const ethosu::Accelerator* accelerator = ethosu::find_accelerator(name);
-  if (accelerator != nullptr && !accelerator->is_u85()) return accelerator;
+  if (accelerator != nullptr) return accelerator;
   Failure failure = fail(Code::Usage, "there is no target {}", quote(name));
   if (std::ranges::contains(kOtherNpus, name)) {
     failure = unsupported("target {}: this Ethos-U is not supported", quote(name));

@@ -64,7 +64,7 @@ def test_wrong_usage(arguments, words):
 
 
 def test_ethos_u_is_refused_by_name(out):
-    assert "ethos-u85-256" in convert_error(4, UPSCALER, out, "--target", "ethos-u85-256")
+    assert "ethos-u55-64" in convert_error(4, UPSCALER, out, "--target", "ethos-u55-64")
 
 
 def test_missing_model_or_a_folder(out):

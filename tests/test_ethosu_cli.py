@@ -198,7 +198,6 @@ def test_inputs_go_by_element_size_and_order(tmp_path, linear):
 @pytest.mark.parametrize(
     ("status", "arguments", "words"),
     [
-        (4, "convert MODEL -o m.npz --target ethos-u85-256", "'ethos-u85-256'"),
         (4, "convert MODEL -o m.npz --target ethos-u55-32", "'ethos-u55-32'"),
         (4, "validate MODEL --target ethos-u55-64", "'ethos-u55-64'"),
         (4, "convert MODEL -o m.npz --target board.toml", "'board.toml'"),

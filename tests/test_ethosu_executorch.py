@@ -87,8 +87,8 @@ def test_a_failure_raises_rather_than_serve_an_earlier_file(tmp_path, packager, 
 
 def test_vela_is_absent_again_after_a_failure(packager):
     assert not packager.has_vela
-    with pytest.raises(tosac.UnsupportedError, match="ethos-u85-256"):
-        package(packager, UPSCALER, target="ethos-u85-256")
+    with pytest.raises(tosac.UnsupportedError, match="ethos-u55-64"):
+        package(packager, UPSCALER, target="ethos-u55-64")
     assert not packager.has_vela
 
 
