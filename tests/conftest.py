@@ -1,7 +1,11 @@
 import pytest
 
 pytest.register_assert_rewrite(
-    "tests.harness", "tests.ethosu.mutations", "tests.ethosu.networks", "tests.ethosu.weights"
+    "tests.harness",
+    "tests.ethosu.mutations",
+    "tests.ethosu.networks",
+    "tests.ethosu.weights",
+    "tests.ethosu.u85_weights",
 )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.ethosu import u85_weights
 from tests.ethosu.weights import assert_vela_reads
 from tests.harness import convert, operator, tensor, write_block
 
@@ -49,3 +50,9 @@ def test_vela_reads_our_weights(name, tmp_path):
     # Where the two cores read equal streams, only one is decoded.
     assert decoded.size >= wanted.size // 2
     np.testing.assert_array_equal(np.sort(decoded[decoded != 0]), np.sort(wanted[wanted != 0]))
+
+
+def test_our_u85_weights_are_velas(tmp_path):
+    modes, sizes = u85_weights.compare_with_vela(range(36), tmp_path)
+    assert modes.keys() >= {"depthwise", "part-kernel", "sparse", "fast", "48 bits"}
+    u85_weights.assert_sizes(*sizes)

@@ -101,6 +101,24 @@ class Traversal {
     return round_up(outputs, microblock_) * taps * round_up(filter_.inputs, loops_.input_group);
   }
 
+  // The weights in the runs that hold any of the filter's own.
+  [[nodiscard]] int64_t count_in_use(int64_t outputs) const {
+    return outputs * filter_.height * filter_.width * round_up(filter_.inputs, loops_.input_run);
+  }
+  // About how many stretches of padding lie between those.
+  [[nodiscard]] int64_t gaps(int64_t outputs) const {
+    const int64_t taps = filter_.height * filter_.width;
+    const int64_t groups = ceil_div(filter_.inputs, loops_.input_group);
+    const int64_t runs = ceil_div(filter_.inputs, loops_.input_run);
+    const bool lacks_inputs = runs * loops_.input_run < groups * loops_.input_group;
+    const bool lacks_taps = taps % loops_.taps_at_once + loops_.idle_taps > 0;
+    const int64_t in_microblock = (lacks_inputs ? taps : 0) + (lacks_taps ? groups : 0);
+    return ceil_div(outputs, microblock_) * decoders_ * in_microblock +
+           (outputs % microblock_ == 0
+                ? 0
+                : taps * runs * std::min(decoders_, ceil_div(outputs, kQuad)));
+  }
+
   std::vector<std::vector<int16_t>> run(Range outputs, int64_t block_depth) && {
     CHECK(block_depth % microblock_ == 0 || block_depth >= outputs.size());
     std::vector<std::vector<int16_t>> streams(streams_);
@@ -182,18 +200,23 @@ int64_t record_bytes(const WeightMode& mode, int64_t outputs) {
   return round_up(outputs, std::max<int64_t>(kRecordGranule, mode.microblock_depth)) * kRecordBytes;
 }
 
-// Padding comes in long runs. It takes either a bit a weight, or an eighth of one and a bit more
-// for each weight that counts.
-double mlw_bits(const FilterSummary& summary, double real, double padding) {
-  const double zero_share =
-      static_cast<double>(summary.zeros) / static_cast<double>(summary.weights);
-  const auto information = [](double share) { return share > 0 ? -share * std::log2(share) : 0; };
-  const double others = real * (1 - zero_share);
-  const double values = others * summary.bits_of_others;
-  const double places = real * (information(zero_share) + information(1 - zero_share));
-  const double dense = std::max(values + places, real) + padding;
-  const double sparse = values + std::max(places, others + (real - others) / 8) + padding / 4;
-  return std::min(dense, sparse) * 1.01;
+// Weights that count lie among `zeros`, with `gaps` long runs of `padding` zeros in all between.
+double mlw_bits(double others, double bits_of_others, double zeros, double padding, double gaps) {
+  constexpr double kGapBits = 64;  // Two slice headers.
+  constexpr double kRiceLoss = 1.015;
+  const auto information = [&](double count) {
+    return count > 0 ? count * std::log2((others + zeros) / count) : 0;
+  };
+  const auto run_bits = [&](double count) {
+    return others +
+           std::min({count, others + count / 2, 2 * others + count / 4, 3 * others + count / 8});
+  };
+  const double values = others * bits_of_others * kRiceLoss;
+  const double in_runs =
+      std::min(run_bits(zeros + padding), run_bits(zeros) + padding / 8 + gaps * kGapBits);
+  const double places =
+      zeros * 8 > others ? zeros + others : information(zeros) + information(others);
+  return values + std::min(in_runs, places + padding + gaps * kGapBits);
 }
 
 }  // namespace
@@ -246,8 +269,11 @@ WeightEstimate estimate_weights(const Accelerator& npu, const Kernel& kernel,
     estimate.weight_bytes = fast_stream_bytes(estimate.weights, estimate.fast_bits);
     return estimate;
   }
-  constexpr int64_t kStreamBytes = 32;  // A palette, and the padding at the end.
-  const double bits = mlw_bits(summary, static_cast<double>(real), static_cast<double>(padding));
+  constexpr int64_t kStreamBytes = 20;  // A palette, and the padding at the end.
+  const int64_t others = estimate.weights - estimate.zeros;
+  const int64_t in_use = traversal.count_in_use(channels);
+  const double bits = mlw_bits(double(others), summary.bits_of_others, double(in_use - others),
+                               double(estimate.weights - in_use), double(traversal.gaps(channels)));
   estimate.weight_bytes = static_cast<int64_t>(bits / 8) + traversal.streams() * kStreamBytes;
   return estimate;
 }

@@ -12,17 +12,17 @@ from tests.harness import TIMEOUT_S
 HEADER_WORDS = 8
 HAS_PAYLOAD = 0x4000
 CONV, DEPTHWISE, DMA_START = 2, 3, 0x10
-WEIGHT_REGION, WEIGHT_BASES = 0x128, (0x4020, 0x4090)
+WEIGHT_REGION, WEIGHT_BASES = 0x128, (0x4020, 0x4090, 0x4092, 0x4094)
 DMA_SOURCE_REGION, DMA_TARGET_REGION = 0x130, 0x131
 DMA_SOURCE, DMA_TARGET, DMA_LENGTH = 0x4030, 0x4031, 0x4032
 
 
-def weight_streams(path):
-    """Those that the convolutions read, each once, followed through the DMAs."""
+def convolutions(path):
+    """Yields the command and the registers of each, and a reader of memory as the DMAs left it."""
     with np.load(path) as file:
         words = iter(np.frombuffer(file["cmd_data"].tobytes(), "<u4")[HEADER_WORDS:].tolist())
         regions = defaultdict(bytearray, {0: bytearray(file["weight_data"].tobytes())})
-    registers, streams = defaultdict(int), {}
+    registers = defaultdict(int)
 
     def read(region, address, length):
         return bytes(regions[registers[region]][registers[address] :][: registers[length]])
@@ -36,7 +36,14 @@ def weight_streams(path):
             target.extend(bytes(max(0, start + len(data) - len(target))))
             target[start : start + len(data)] = data
         elif command in (CONV, DEPTHWISE):
-            streams |= {read(WEIGHT_REGION, base, base + 1): None for base in WEIGHT_BASES}
+            yield command, registers, read
+
+
+def weight_streams(path):
+    """Those that the convolutions read, each once."""
+    streams = {}
+    for _, _, read in convolutions(path):
+        streams |= {read(WEIGHT_REGION, base, base + 1): None for base in WEIGHT_BASES}
     return [stream for stream in streams if stream]
 
 
