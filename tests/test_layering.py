@@ -9,7 +9,7 @@ from tests.harness import ROOT
 
 # Each layer, and the layers and libraries that it may include. The deepest matching folder counts.
 RUNTIME = {"base", "tosa", "spirv", "shader", "vgf", "runtime/plan", "runtime/package"}
-ETHOSU = {"ethosu", "ethosu/compiler", "ethosu/simulator"}
+ETHOSU = {"ethosu", "ethosu/timing", "ethosu/compiler", "ethosu/simulator", "ethosu/estimate"}
 CORE = RUNTIME | ETHOSU | {"runtime", "converter"}
 MAY_USE = {
     "base": {"fmt"},
@@ -22,9 +22,11 @@ MAY_USE = {
     "runtime/package": {"base", "tosa", "spirv", "shader", "vgf", "fmt"},
     "runtime": RUNTIME | {"fmt", "Vulkan", "SPIRV-Headers"},
     "ethosu": {"base", "fmt"},
+    "ethosu/timing": {"base", "ethosu", "fmt"},
     # Neither may use the other, so that they cannot share a misreading of the hardware.
-    "ethosu/compiler": {"base", "tosa", "ethosu", "fmt"},
+    "ethosu/compiler": {"base", "tosa", "ethosu", "ethosu/timing", "fmt"},
     "ethosu/simulator": {"base", "ethosu", "fmt"},
+    "ethosu/estimate": {"base", "ethosu", "ethosu/timing", "ethosu/simulator", "fmt"},
     "analysis": CORE | {"fmt"},
     "api": CORE | {"analysis", "include", "fmt", "Vulkan"},
     "cli": CORE | {"analysis", "fmt", "CLI11", "json"},

@@ -11,3 +11,4 @@ ethosu_test_program(try_networks tosac_ethosu_compiler tosac_ethosu_simulator to
 target_sources(try_networks PRIVATE random_network.cpp)
 ethosu_test_program(print_modes tosac_ethosu_simulator)
 ethosu_test_program(compare_weights tosac_ethosu_compiler tosac_ethosu_simulator)
+ethosu_test_program(print_estimate tosac_ethosu_estimate)

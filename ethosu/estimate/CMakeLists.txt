@@ -1,0 +1,1 @@
+tosac_library(ethosu_estimate PUBLIC tosac_ethosu_timing tosac_ethosu_simulator)

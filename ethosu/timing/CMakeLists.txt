@@ -1,0 +1,1 @@
+tosac_library(ethosu_timing PUBLIC tosac_ethosu)
