@@ -19,7 +19,8 @@ Unit unit_of(const Kernel& kernel) {
   if (kind == KernelKind::Mul) return Unit::Multiply;
   if (kind == KernelKind::Div) return Unit::Divide;
   if (kernel.is_resize()) return Unit::Resize;
-  return kernel.is_elementwise() ? Unit::Elementwise : Unit::Pool;
+  if (!kernel.is_elementwise()) return Unit::Pool;
+  return kernel.ifm2 ? Unit::Elementwise : Unit::Unary;
 }
 
 // The registers can describe an input that is all padding, or larger than any memory.

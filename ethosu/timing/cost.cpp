@@ -68,11 +68,8 @@ Machine::Machine(const System& system, Records records)
       port.channel_cycles_per_byte.at(channel) =
           latency_per_byte(npu, memory, static_cast<Channel>(channel));
     }
-    if (npu.is_u85() && records == Records::AsVela) {
-      port.channel_cycles_per_byte.at(std::to_underlying(Channel::Records)) =
-          latency_per_byte(npu, constants, Channel::Records);
-    }
   }
+  if (npu.is_u85() && records == Records::AsVela) records_port_ = system.constants_port;
   cycles_per_word_ = std::max(1.0, sizeof(uint32_t) / constants.bytes_per_cycle);
 }
 
@@ -105,6 +102,11 @@ Cost Machine::kernel(const Work& work, const Ports& ports) const {
   const double store = move(work.ofm, ports.ofm, cost);
   move(work.weights, ports.weights, cost);
   move(work.records, ports.weights, cost);
+  if (records_port_) {
+    const auto& rates = ports_[*records_port_].channel_cycles_per_byte;
+    double& slowest = cost.ports[*records_port_].channel_cycles;
+    slowest = std::max(slowest, work.records.bytes * rates[std::to_underlying(Channel::Records)]);
+  }
   cost.block_cycles =
       (std::max(fetch, store) * work.blocks + work.mac_cycles + work.output_cycles) /
       kBlocksInFlight;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "ethosu/system.h"
 #include "ethosu/timing/work.h"
@@ -84,6 +85,7 @@ class Machine {
   double move(const Traffic& traffic, size_t port, Cost& cost) const;
 
   std::array<Port, 2> ports_;
+  std::optional<size_t> records_port_;  // Whose latency they meet, wherever they lie.
   double beat_bytes_ = 1;
   double cycles_per_word_ = 1;
 };

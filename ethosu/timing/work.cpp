@@ -93,7 +93,13 @@ Steps steps_of(const Accelerator& npu, const Task& task, const Grid& grid) {
   const double taps = 1.0 * task.y.taps * task.x.taps;
   const double load = npu.is_u85() ? 4.0 * grid.microblock.depth / npu.u85.weight_decoders : 32;
   if (task.unit == Unit::Depthwise) return {tap_steps(task, 4), 4.0 * bytes, load, 4};
-  if (!mixes_channels(task)) return {std::max(taps, 4.0), 4.0 * bytes};
+  if (!mixes_channels(task)) {
+    // Fitted: a pool takes a quarter of a microblock's channels at a time, and skips empty
+    // quarters.
+    const int quarters =
+        groups(4 * std::min(task.ofm_shape.depth, grid.microblock.depth), grid.microblock.depth);
+    return {std::max(taps, 4.0), 1.0 * quarters * bytes};
+  }
 
   const int held = std::min(task.ifm_shape.depth, grid.ifm_block_depth);
   const double passes = groups(task.ifm_shape.depth, held) * (task.sparse ? 0.5 : 1);
@@ -140,8 +146,7 @@ double u55_cycles_per_element(const Accelerator& npu, const Task& task) {
     if (task.unit == Unit::MaxPool) cycles = rate(0.25, 0.125);
     if (task.wide_sums) cycles = rate(0.75, 0.375);
   } else if (task.ifm.element_bytes == 4) {
-    cycles =
-        task.unit != Unit::Elementwise || task.reads_ifm2 ? rate(1.25, 1.125) : rate(0.75, 0.625);
+    cycles = task.unit == Unit::Unary ? rate(0.75, 0.625) : rate(1.25, 1.125);
   } else if (task.unit == Unit::Multiply) {
     cycles = rate(0.75, task.ofm.element_bytes == 4 ? 0.5 : 0.375);
   } else if (task.unit == Unit::Add) {
@@ -174,7 +179,7 @@ double u85_cycles_per_element(const Accelerator& npu, const Task& task) {
   int rate = out == 8 ? rates.to_64 : out == 4 ? rates.to_32 : out == 2 ? rates.to_16 : rates.to_8;
   if (task.chained_output && (in == 4 || out == 4)) {
     rate = rates.from_32;
-  } else if (!uses_multipliers(task) && in == 4 && out < 8) {
+  } else if (!uses_multipliers(task) && task.unit != Unit::Unary && in == 4 && out < 8) {
     rate = out == 4 ? rates.from_and_to_32 : rates.from_32;
   }
   const auto& axes = task.ofm_axes;
@@ -254,8 +259,12 @@ Traffic output_traffic(const Accelerator& npu, const Task& task, const Grid& gri
   const std::array sizes = {task.ofm_shape.height, task.ofm_shape.width, task.ofm_shape.depth};
   const std::array block = {grid.y.block, grid.x.block, grid.c.block};
   const auto [y, x, c] = task.ofm_axes;
-  return map_traffic(npu, Channel::Write, task.ofm, 1.0 * sizes[y] * sizes[x], sizes[c],
-                     {block[y], block[x], block[c]});
+  Traffic traffic = map_traffic(npu, Channel::Write, task.ofm, 1.0 * sizes[y] * sizes[x], sizes[c],
+                                {block[y], block[x], block[c]});
+  // Fitted: where another axis becomes the channels, a burst carries one pixel's brick.
+  if (c != 2)
+    traffic.run_bytes = std::min(traffic.run_bytes, 1.0 * kBrick * task.ofm.element_bytes);
+  return traffic;
 }
 
 }  // namespace

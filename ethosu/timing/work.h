@@ -27,7 +27,8 @@ enum class Unit : uint8_t {
   Add,   // Or subtract.
   Multiply,
   Divide,
-  Elementwise,  // Any other.
+  Elementwise,  // Any other of two operands.
+  Unary,
   Resize,
 };
 
