@@ -1,5 +1,6 @@
 // mutate_stream FILE SAMPLES: changes one command of a sound Ethos-U stream at a time, and prints a
 // line for each kind of change: its name, how many the static checks caught, and how many it tried.
+// Unless SAMPLES is 0, every wait is removed in turn.
 
 #include <algorithm>
 #include <functional>
@@ -12,66 +13,109 @@
 namespace tosac::ethosu {
 namespace {
 
-bool is_wait(const Instruction& instruction) {
-  return instruction.command == Command::KernelWait || instruction.command == Command::DmaWait;
-}
+// The numbers of these are the same in every family.
+using enum u85::Command;
+using Predicate = std::function<bool(const Instruction&)>;
 
-// The further tiles' addresses are seldom in use.
-bool is_address(const Instruction& instruction) {
-  using enum Command;
-  return std::ranges::contains(
-      std::array{IfmBase0, Ifm2Base0, OfmBase0, WeightBase, ScaleBase, Dma0Src, Dma0Dst},
-      instruction.command);
-}
-
-bool is_block_size(const Instruction& instruction) {
-  return instruction.command >= Command::OfmBlkWidthM1 &&
-         instruction.command <= Command::OfmBlkDepthM1;
-}
-
-bool is_low_blockdep(const Instruction& instruction) {
-  return instruction.command == Command::Blockdep && instruction.parameter < 3;
+Predicate is(std::vector<u85::Command> commands) {
+  return [commands = std::move(commands)](const Instruction& instruction) {
+    return std::ranges::contains(commands, static_cast<u85::Command>(instruction.command));
+  };
 }
 
 struct Mutation {
   std::string_view name;
-  bool (*applies)(const Instruction&);
+  Predicate applies;
   std::function<void(Instruction&)> change;
 };
+
+void remove(Instruction& instruction) { instruction = {instruction.word, Command::Irq}; }
+
+std::vector<Mutation> common_mutations(const Accelerator& npu, std::mt19937& random) {
+  // The further tiles' addresses are seldom in use.
+  const Predicate is_address =
+      is({IfmBase0, Ifm2Base0, OfmBase0, WeightBase, ScaleBase, Dma0Src, Dma0Dst});
+  const Predicate is_block = is({OfmBlkWidthM1, OfmBlkHeightM1, OfmBlkDepthM1});
+  const uint16_t most = npu.is_u85() ? 7 : 3;
+  const int too_many = npu.is_u85() ? 1024 : 128;
+  const auto is_low_blockdep = [most](const Instruction& i) {
+    return i.command == Command::Blockdep && i.parameter < most;
+  };
+  const auto scramble = [&random](Instruction& i) {
+    i.parameter = random() % 2 == 0 ? i.parameter : random() >> (random() % 32);
+    if (i.has_payload()) i.payload = random() >> (random() % 32);
+  };
+  return {
+      {"wait_removed", is({u85::Command::KernelWait, u85::Command::DmaWait}), remove},
+      {"address_far", is_address, [](Instruction& i) { i.payload += 1 << 28; }},
+      {"address_near", is_address, [](Instruction& i) { i.payload += 16; }},
+      {"block_over_limit", is_block, [too_many](Instruction& i) { i.parameter += too_many; }},
+      {"block_doubled", is_block, [](Instruction& i) { i.parameter += i.parameter + 1; }},
+      {"blockdep_raised", is_low_blockdep, [most](Instruction& i) { i.parameter = most; }},
+      {"scrambled", [](const Instruction& i) { return i.sets_register(); }, scramble},
+  };
+}
+
+// The kernel that a command starts, or is the next to take effect on.
+const Kernel* kernel_at(const Program& program, const Instruction& instruction) {
+  const auto next =
+      std::ranges::lower_bound(program.operations, instruction.word, {}, &Operation::word);
+  const auto found = std::find_if(next, program.operations.end(), [](const Operation& operation) {
+    return std::holds_alternative<Kernel>(operation.action);
+  });
+  return found == program.operations.end() ? nullptr : &std::get<Kernel>(found->action);
+}
+
+std::vector<Mutation> u85_mutations(const Program& program) {
+  const auto where = [&program](Predicate command, bool (*holds)(const Kernel&)) -> Predicate {
+    return [&program, command = std::move(command), holds](const Instruction& instruction) {
+      const Kernel* kernel = command(instruction) ? kernel_at(program, instruction) : nullptr;
+      return kernel != nullptr && holds(*kernel);
+    };
+  };
+  const auto writes_chain = +[](const Kernel& k) { return k.ofm.storage == Storage::Chain; };
+  const auto reads_chain = +[](const Kernel& k) { return k.ifm.storage == Storage::Chain; };
+  const auto keeps = +[](const Kernel& k) {
+    return k.accumulator_input == u85::AccumulatorInput::Keep && k.ifm.in_memory();
+  };
+  const auto flip = [](int bits) { return [bits](Instruction& i) { i.parameter ^= bits; }; };
+  const Predicate starts = is({Conv, Depthwise, Pool, Elementwise});
+  return {
+      {"chain_cut", where(starts, writes_chain), remove},
+      {"chain_cut", where(starts, reads_chain), remove},
+      {"chain_buffer_changed", where(is({OfmRegion}), writes_chain), flip(1)},
+      {"chain_buffer_changed", where(is({IfmRegion}), reads_chain), flip(1)},
+      {"chain_register_kept", where(is({IfmZeroPoint, OfmPrecision}), reads_chain), remove},
+      {"accumulators_reset", where(is({AccFormat}), keeps), flip(0x10)},
+      {"microblock_changed", is({AccFormat}), flip(0x100)},
+  };
+}
 
 Result<> run(const std::string& path, size_t samples) {
   const SharedBytes file = TRY(read_file(path));
   const Executable executable = TRY(read_executable(file));
-  TRY(check_executable(executable));
   Stream stream = TRY(read_stream(executable.payload.view()));
+  const Program sound = TRY(decode_program(stream));
+  TRY(check_program(sound, executable));
 
   std::mt19937 random(1);
-  const auto scramble = [&](Instruction& instruction) {
-    instruction.parameter = random() % 2 == 0 ? instruction.parameter : random() >> (random() % 32);
-    if (instruction.has_payload()) instruction.payload = random() >> (random() % 32);
-  };
-  const Mutation mutations[] = {
-      {"wait_removed", is_wait, [](Instruction& i) { i = {.command = Command::Irq}; }},
-      {"address_far", is_address, [](Instruction& i) { i.payload += 1 << 28; }},
-      {"address_near", is_address, [](Instruction& i) { i.payload += 16; }},
-      {"block_over_limit", is_block_size, [](Instruction& i) { i.parameter += 128; }},
-      {"block_doubled", is_block_size, [](Instruction& i) { i.parameter += i.parameter + 1; }},
-      {"blockdep_raised", is_low_blockdep, [](Instruction& i) { i.parameter = 3; }},
-      {"scrambled", [](const Instruction& i) { return i.sets_register(); }, scramble},
-  };
+  std::vector<Mutation> mutations = common_mutations(*stream.accelerator, random);
+  if (stream.accelerator->is_u85()) mutations.append_range(u85_mutations(sound));
   for (const auto& [name, applies, change] : mutations) {
     std::vector<Instruction*> sites;
     for (Instruction& instruction : stream.instructions) {
       if (applies(instruction)) sites.push_back(&instruction);
     }
     std::ranges::shuffle(sites, random);
-    if (applies != is_wait) sites.resize(std::min(sites.size(), samples));
+    if (name != "wait_removed" || samples == 0) sites.resize(std::min(sites.size(), samples));
     int caught = 0;
     for (Instruction* site : sites) {
       const Instruction original = *site;
       change(*site);
       const Result<Program> program = decode_program(stream);
-      caught += program && check_program(*program, executable) ? 0 : 1;
+      const bool passes = program && check_program(*program, executable);
+      if (passes && getenv("V")) fmt::println(stderr, "{} {}", name, original.word);
+      caught += passes ? 0 : 1;
       *site = original;
     }
     fmt::println("{} {} {}", name, caught, sites.size());

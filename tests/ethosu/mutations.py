@@ -1,15 +1,28 @@
 """Runs mutate_stream.cpp, which counts the changes to a stream that the static checks catch."""
 
+import contextlib
 import subprocess
+from collections import Counter
 
+from tests.ethosu import proof, tangled_graphs, vela
 from tests.harness import BIN, TIMEOUT_S
+
+_SYSTEM = ("--config=Arm/vela.ini", "--system-config=Ethos_U85_SYS_DRAM_Mid")
+U85_FLAGS = (
+    (),
+    ("--optimise=Size",),
+    (*_SYSTEM, "--memory-mode=Shared_Sram"),
+    (*_SYSTEM, "--memory-mode=Sram_Only"),
+    ("--arena-cache-size=30000",),
+    ("--disable-chaining", "--disable-fwd"),
+)
 
 
 def mutate(stream, caught, tried, samples=20):
     """Adds to the two counters. The stream itself must pass the checks."""
     command = [BIN.parent / "tests/mutate_stream", stream, str(samples)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, f"{stream}: {done.stderr}"
     for kind, hits, count in map(str.split, done.stdout.splitlines()):
         caught[kind] += int(hits)
         tried[kind] += int(count)
@@ -22,3 +35,17 @@ def assert_caught(caught, tried):
         assert caught[kind] > 0, kind
     for kind in ("address_far", "block_over_limit"):
         assert caught[kind] == tried[kind], kind
+
+
+def mutate_tangled_graphs(seeds, folder, samples):
+    """Has Vela compile each for a U85. Returns how many it did, and the two counters."""
+    streams, caught, tried = 0, Counter(), Counter()
+    with proof.vela_compiler() as compile_model:
+        for seed in seeds:
+            (folder / str(seed)).mkdir()
+            path = tangled_graphs.write(seed, folder / str(seed) / "model.tosa")
+            model = proof.Model(path, [], None, U85_FLAGS[seed % len(U85_FLAGS)])
+            with contextlib.suppress(vela.VelaError):
+                mutate(compile_model(model, f"ethos-u85-{128 << seed % 5}"), caught, tried, samples)
+                streams += 1
+    return streams, caught, tried

@@ -5,6 +5,7 @@
 
 #include "base/sizes.h"
 #include "ethosu/simulator/checks/footprint.h"
+#include "ethosu/simulator/checks/handover.h"
 #include "ethosu/simulator/checks/limits.h"
 #include "ethosu/simulator/checks/ordering.h"
 
@@ -14,6 +15,7 @@ namespace {
 
 constexpr int64_t kMaxRegionBytes = int64_t{1} << 31;
 constexpr int64_t kMaxEffort = int64_t{1} << 28;
+constexpr int64_t kEffortOfAStep = 64;
 constexpr int64_t kTableSlotBytes = 256;
 
 // Within a tile, addresses are linear in each coordinate, so a few points stand for all.
@@ -40,7 +42,7 @@ bool same_addresses(const FeatureMap& a, const FeatureMap& b) {
 
 // Vela makes these of transposes that move nothing.
 bool is_idle(const Dma& dma) {
-  return dma.source.region == dma.destination.region &&
+  return dma.is_linear() && dma.source.region == dma.destination.region &&
          dma.source.address == dma.destination.address;
 }
 
@@ -48,11 +50,14 @@ bool is_idle(const Dma& dma) {
 bool works_in_place(const Traffic& traffic, const Access& read) {
   if (const auto* dma = std::get_if<Dma>(&traffic.operation->action)) return is_idle(*dma);
   if (read.map == nullptr) return false;
-  const auto& kernel = std::get<Kernel>(traffic.operation->action);
-  const bool pointwise = kernel.y.span == 1 && kernel.x.span == 1 && kernel.y.stride == 1 &&
-                         kernel.x.stride == 1 && !kernel.is_padded() &&
-                         kernel.upscale == Upscale::None && !sums_channels(kernel);
-  return pointwise && same_addresses(*read.map, kernel.ofm);
+  const Kernel& kernel = *read.kernel;
+  const bool keeps_pixels = kernel.y.span == 1 && kernel.x.span == 1 && kernel.y.stride == 1 &&
+                            kernel.x.stride == 1 && !kernel.is_padded() &&
+                            kernel.upscale == Upscale::None && !kernel.is_resize();
+  const bool pointwise =
+      read.map == &kernel.ifm ? keeps_pixels && !sums_channels(kernel) : !kernel.weights_from_ifm2;
+  return pointwise && kernel.transpose == u85::Transpose::Hwc &&
+         kernel.reverse == u85::Reverse::None && same_addresses(*read.map, *traffic.write.map);
 }
 
 Result<Range> range_of(const IoTensor& tensor) {
@@ -75,7 +80,7 @@ class Checker {
     regions_[kConstantsRegion].bytes = int64_t(executable.constants.size());
     regions_[kScratchRegion].bytes = executable.scratch_bytes;
     regions_[kFastScratchRegion].bytes = executable.fast_scratch_bytes.value_or(kMaxRegionBytes);
-    regions_[kOnChipRegion].bytes = accelerator.banks * kBankBytes;
+    regions_[kOnChipRegion].bytes = first_table_address(accelerator) + kTableRamBytes;
   }
 
   // A region of their own is as large as the inputs and outputs in it.
@@ -97,7 +102,44 @@ class Checker {
     return {};
   }
 
+  // Follows every way through the branches. A byte counts as written once any way has written it.
+  Result<> walk(std::span<const Operation> operations) {
+    std::vector<bool> is_taken(operations.size());
+    for (std::vector<size_t> starts = {0}; !starts.empty();) {
+      const size_t first = starts.back();
+      starts.pop_back();
+      for (const Operation& operation : operations.subspan(first)) {
+        const Result<> done = step(operation);
+        if (!done) return within(operation.title(), done);
+        const auto* branch = std::get_if<Branch>(&operation.action);
+        if (branch == nullptr) continue;
+        const size_t index = &operation - operations.data();
+        if (is_taken[index]) break;
+        is_taken[index] = true;
+        starts.push_back(branch->target);
+        if (!branch->conditional) break;
+      }
+      TRY(handover_.finish());
+      in_flight_.wait(KernelWait{0});
+      in_flight_.wait(DmaWait{0});
+    }
+    return {};
+  }
+
+  Result<> drain(const IoTensor& output) {
+    return check_written({"tensor", Footprint(*range_of(output))});
+  }
+
+ private:
+  struct Region {
+    int64_t bytes = 0;
+    ByteSet written;
+  };
+
   Result<> step(const Operation& operation) {
+    TRY(spend(kEffortOfAStep));
+    TRY(handover_.step(operation));
+    if (std::holds_alternative<Branch>(operation.action)) return in_flight_.check_idle();
     if (const auto* wait = std::get_if<KernelWait>(&operation.action)) {
       in_flight_.wait(*wait);
       return {};
@@ -110,20 +152,17 @@ class Checker {
     const auto* dma = std::get_if<Dma>(&operation.action);
     TRY(kernel != nullptr ? check_limits(*kernel, accelerator_) : check_limits(*dma, accelerator_));
     Traffic traffic = traffic_of(operation);
+    traffic.reads.append_range(std::exchange(chain_reads_, {}));
     TRY(check_addresses(traffic));
-    TRY(kernel != nullptr ? compute(*kernel, traffic) : copy(*dma, operation));
-    return in_flight_.start(std::move(traffic));
+    TRY(kernel != nullptr ? compute(*kernel, traffic) : copy(*dma, traffic));
+    TRY(in_flight_.check(traffic));
+    if (kernel != nullptr && kernel->ofm.storage == Storage::Chain) {
+      chain_reads_ = std::move(traffic.reads);
+    } else {
+      in_flight_.start(std::move(traffic));
+    }
+    return {};
   }
-
-  Result<> drain(const IoTensor& output) {
-    return check_written({"tensor", Footprint(*range_of(output))});
-  }
-
- private:
-  struct Region {
-    int64_t bytes = 0;
-    ByteSet written;
-  };
 
   Result<> spend(int64_t effort) {
     effort_ += effort;
@@ -148,8 +187,9 @@ class Checker {
   Result<> check_addresses(const Traffic& traffic) {
     const Access& write = traffic.write;
     const int region = write.footprint.region();
-    if (region == kConstantsRegion)
+    if (region == kConstantsRegion && !write.footprint.empty()) {
       return malformed("the {} is among the constants", write.operand);
+    }
     TRY(check_bounds(write));
     if (const auto twice = overlaps_.within(write.footprint)) {
       return malformed("the {}'s strides or tiles make it write {} twice", write.operand,
@@ -176,7 +216,7 @@ class Checker {
   }
 
   std::span<const Operation*> loaders_of(const Range& table) {
-    const int64_t offset = table.address - (accelerator_.banks - kTableBanks) * kBankBytes;
+    const int64_t offset = table.address - first_table_address(accelerator_);
     const int64_t first = offset / kTableSlotBytes;
     return std::span(loaders_).subspan(first,
                                        ceil_div(offset + table.bytes, kTableSlotBytes) - first);
@@ -194,13 +234,24 @@ class Checker {
     return {};
   }
 
-  // A DMA may take padding along, so it hands on which bytes are unwritten.
-  Result<> copy(const Dma& dma, const Operation& operation) {
+  // Which rows a scatter writes depends on the input.
+  Result<> copy_rows(const Dma& dma, const Traffic& traffic) {
+    for (const Access& read : traffic.reads) TRY(check_written(read));
+    if (!dma.indices || dma.indices->on_source) {
+      regions_[dma.destination.region].written.assign(traffic.write.footprint, true);
+    }
+    return {};
+  }
+
+  // A linear DMA may take padding along, so it hands on which bytes are unwritten.
+  Result<> copy(const Dma& dma, const Traffic& traffic) {
     const Range& source = dma.source;
     const Range& destination = dma.destination;
     if (source.bytes == 0) return malformed("its length is 0");
     if (is_idle(dma)) return {};
-    if (destination.region == kOnChipRegion) std::ranges::fill(loaders_of(destination), &operation);
+    if (!dma.is_linear()) return copy_rows(dma, traffic);
+    if (destination.region == kOnChipRegion)
+      std::ranges::fill(loaders_of(destination), traffic.operation);
     const int64_t shift = destination.address - source.address;
     const int64_t end = source.address + source.bytes;
     ByteSet& to = regions_[destination.region].written;
@@ -221,9 +272,11 @@ class Checker {
   const Accelerator& accelerator_;
   std::array<Region, kOnChipRegion + 1> regions_;
   // The DMA that last wrote each slot for a table.
-  std::array<const Operation*, kTableBanks * kBankBytes / kTableSlotBytes> loaders_{};
+  std::array<const Operation*, kTableRamBytes / kTableSlotBytes> loaders_{};
   Overlaps overlaps_;
   InFlight in_flight_;
+  Handover handover_;
+  std::vector<Access> chain_reads_;  // Of the kernels so far of a chain that has not ended.
   int64_t effort_ = 0;
 };
 
@@ -240,7 +293,6 @@ Result<> for_each(Checker& checker, Result<> (Checker::*action)(const IoTensor&)
 
 Result<> check_program(const Program& program, const Executable& executable) {
   using checks::Checker;
-  if (program.accelerator->is_u85()) return {};
   if (!program.operations.empty() &&
       std::cmp_greater_equal(program.operations.back().word, kMaxStreamWords)) {
     return malformed("the commands pass the hardware's limit of 16 MiB");
@@ -249,10 +301,7 @@ Result<> check_program(const Program& program, const Executable& executable) {
   TRY(for_each(checker, &Checker::declare, "input", executable.inputs));
   TRY(for_each(checker, &Checker::declare, "output", executable.outputs));
   TRY(for_each(checker, &Checker::fill, "input", executable.inputs));
-  for (const Operation& operation : program.operations) {
-    const Result<> done = checker.step(operation);
-    if (!done) return within(operation.title(), done);
-  }
+  TRY(checker.walk(program.operations));
   return for_each(checker, &Checker::drain, "output", executable.outputs);
 }
 

@@ -29,10 +29,17 @@ Footprint::Footprint(const Range& range) : region_(range.region) {
   if (range.bytes > 0) add({.first = range.address, .run_bytes = range.bytes});
 }
 
+Footprint::Footprint(const Range& first, int64_t rows, int64_t planes, DmaStrides strides)
+    : region_(first.region) {
+  if (first.bytes > 0)
+    add({first.address, first.bytes, {{{strides.row, rows}, {strides.plane, planes}}}});
+}
+
 Footprint::Footprint(const FeatureMap& map)
     : Footprint(map, {{0, map.extent.height}, {0, map.extent.width}, {0, map.extent.depth}}) {}
 
 Footprint::Footprint(const FeatureMap& map, const Box& box) : region_(map.region) {
+  if (!map.in_memory()) return;
   const Interval y = clipped(box.y, 0, map.extent.height);
   const Interval x = clipped(box.x, 0, map.extent.width);
   const Interval c = clipped(box.c, 0, map.extent.depth);

@@ -26,6 +26,9 @@ struct Box {
 class Footprint {
  public:
   explicit Footprint(const Range& range);
+  // Planes of rows, of which `first` is the first.
+  Footprint(const Range& first, int64_t rows, int64_t planes, DmaStrides strides);
+  // A map that is not in memory has an empty one.
   explicit Footprint(const FeatureMap& map);
   // What of `box` lies outside the map is left out.
   Footprint(const FeatureMap& map, const Box& box);

@@ -3,24 +3,25 @@
 #include <algorithm>
 
 #include "base/sizes.h"
+#include "ethosu/simulator/checks/handover.h"
+#include "ethosu/simulator/checks/u85_limits.h"
 
 namespace tosac::ethosu::checks {
 namespace {
 
+constexpr int64_t kBankBytes = 1024;
+constexpr int kTableBanks = 2;
 constexpr int kOutputBanks = 2;
 constexpr int kMicroblockWidth = 2;
 constexpr int kMicroblockDepth = 8;
 constexpr Extent kMaxBlock = {32, 64, 128};
 constexpr int64_t kAlignment = 16;
+constexpr int64_t kFastWordBytes = 32;
+constexpr int64_t kIndexBytes = 4;
 constexpr int64_t kScaleRecordBytes = 10;
 
-Result<> check_multiple(std::string_view owner, std::string_view what, int64_t value,
-                        int64_t multiple) {
-  if (value % multiple == 0) return {};
-  return malformed("the {}'s {}, {}, is not a multiple of {}", owner, what, value, multiple);
-}
-
 Result<> check_alignment(std::string_view name, const FeatureMap& map) {
+  if (!map.in_memory()) return {};
   const int64_t multiple = map.bricks ? kAlignment : map.type.bytes;
   for (const int64_t base : map.bases) TRY(check_multiple(name, "address", base, multiple));
   for (const int64_t stride : {map.stride_y, map.stride_x, map.stride_c}) {
@@ -34,14 +35,24 @@ Result<> check_alignment(std::string_view name, const Range& range) {
   return check_multiple(name, "length", range.bytes, kAlignment);
 }
 
+// A U85 reads all records through its first stream, for whole bricks and microblocks.
+int64_t records_needed(const Kernel& kernel, int64_t stream) {
+  const int64_t depth = kernel.computed().depth;
+  if (kernel.global_scale) return 0;
+  if (kernel.microblock == nullptr) return ceil_div(depth - stream, kernel.cores);
+  return stream == 0 ? round_up(depth, std::max(kernel.microblock->depth, 16)) : 0;
+}
+
 Result<> check_streams(const Kernel& kernel) {
-  for (int64_t core = 0; core < std::ssize(kernel.streams); ++core) {
-    const auto& [weights, scales] = kernel.streams[core];
+  for (int64_t stream = 0; stream < std::ssize(kernel.streams); ++stream) {
+    const auto& [weights, scales] = kernel.streams[stream];
     TRY(check_alignment("weight stream", weights));
     TRY(check_alignment("scale stream", scales));
+    if (kernel.fast_weights)
+      TRY(check_multiple("weight stream", "length", weights.bytes, kFastWordBytes));
     if (kernel.has_weights() && weights.bytes == 0) return malformed("the weight stream is empty");
-    const int64_t channels = ceil_div(kernel.ofm.extent.depth - core, kernel.cores);
-    if (!kernel.global_scale && scales.bytes < channels * kScaleRecordBytes) {
+    const int64_t channels = records_needed(kernel, stream);
+    if (scales.bytes < channels * kScaleRecordBytes) {
       return malformed("the scale stream has {} bytes, but {} channels need {}", scales.bytes,
                        channels, channels * kScaleRecordBytes);
     }
@@ -49,14 +60,16 @@ Result<> check_streams(const Kernel& kernel) {
   return {};
 }
 
-Result<> check_window(const Kernel& kernel) {
+Result<> check_window(const Kernel& kernel, const Accelerator& accelerator) {
   const Window& y = kernel.y;
   const Window& x = kernel.x;
   if (std::max(y.stride, x.stride) > 3) {
     return malformed("the stride is {}x{}, but the limit is 3", y.stride, x.stride);
   }
-  // The NPU divides a padded average by itself.
-  const bool divides = kernel.kind == KernelKind::AveragePool && kernel.is_padded();
+  // The NPU divides a padded average by itself, and a U85 any. It has no other limit.
+  const bool divides =
+      kernel.kind == KernelKind::AveragePool && (kernel.is_padded() || accelerator.is_u85());
+  if (accelerator.is_u85() && !divides) return {};
   const int64_t max_height = divides ? 8 : kernel.has_weights() ? 64 : 256;
   const int64_t max_width = divides ? 8 : max_height * max_height;
   if (y.span > max_height || x.span > max_width ||
@@ -84,14 +97,11 @@ int64_t banks_for(int64_t bytes, int granule) {
 }
 
 int64_t input_banks(const Kernel& kernel, ElementType type, const Accelerator& accelerator) {
-  const auto side = [&](Window window, int64_t outputs, int microblock) {
-    window.span = std::min(window.span, kernel.subkernel);
-    const int64_t inputs = window.reach(outputs) + (kernel.upscale == Upscale::Nearest ? 1 : 0);
-    return round_up(ceil_div(inputs, kernel.upscale == Upscale::None ? 1 : 2), microblock);
-  };
-  const int64_t pixels = side(kernel.y, kernel.block.height, accelerator.microblock_height) *
-                         side(kernel.x, kernel.block.width, kMicroblockWidth);
-  return banks_for(pixels * round_up(ifm_block_depth(kernel) * type.bytes, 8),
+  const int64_t pixels =
+      round_up(fetched_length(kernel, kernel.y, kernel.block.height),
+               accelerator.microblock_height) *
+      round_up(fetched_length(kernel, kernel.x, kernel.block.width), kMicroblockWidth);
+  return banks_for(pixels * round_up(ifm_block_depth(kernel, accelerator) * type.bytes, 8),
                    type.bytes == 4 ? accelerator.ifm32_granule : accelerator.ifm_granule);
 }
 
@@ -134,26 +144,49 @@ Result<> check_layout(const Kernel& kernel, const Accelerator& accelerator) {
 
 }  // namespace
 
+Result<> check_multiple(std::string_view owner, std::string_view what, int64_t value,
+                        int64_t multiple) {
+  if (value % multiple == 0) return {};
+  return malformed("the {}'s {}, {}, is not a multiple of {}", owner, what, value, multiple);
+}
+
 bool sums_channels(const Kernel& kernel) {
   return kernel.kind == KernelKind::Conv || kernel.kind == KernelKind::ReduceSum;
 }
 
-int64_t ifm_block_depth(const Kernel& kernel) {
+int64_t ifm_block_depth(const Kernel& kernel, const Accelerator& accelerator) {
   if (!sums_channels(kernel)) return kernel.block.depth;
+  if (accelerator.is_u85()) return u85_summed_depth(kernel, accelerator);
   const int64_t depth = kernel.ifm.extent.depth;
   if (kernel.ifm.type.bytes == 2) return round_up(std::min<int64_t>(depth, 16), 4);
   return round_up(std::min<int64_t>(depth, kernel.part_kernel ? 16 : 32), 8);
+}
+
+int64_t fetched_length(const Kernel& kernel, Window window, int64_t outputs) {
+  window.span = std::min(window.span, kernel.subkernel);
+  const int64_t inputs = window.reach(outputs) + (kernel.upscale == Upscale::Nearest ? 1 : 0);
+  return ceil_div(inputs, kernel.upscale == Upscale::None ? 1 : 2);
+}
+
+Extent block_counts(const Kernel& kernel) {
+  const Extent extent = kernel.computed();
+  return {ceil_div(extent.height, kernel.block.height), ceil_div(extent.width, kernel.block.width),
+          ceil_div(extent.depth, kernel.block.depth)};
 }
 
 Result<> check_limits(const Kernel& kernel, const Accelerator& accelerator) {
   TRY(check_alignment("IFM", kernel.ifm));
   if (kernel.reads_ifm2()) TRY(check_alignment("IFM2", *kernel.ifm2));
   TRY(check_alignment("OFM", kernel.ofm));
+  TRY(check_streams(kernel));
+  TRY(check_window(kernel, accelerator));
+  if (accelerator.is_u85()) {
+    TRY(check_u85_operands(kernel));
+    return continues_chain(kernel) ? Result<>() : check_u85_block(kernel, accelerator);
+  }
   if (kernel.kind == KernelKind::ReduceSum && kernel.ifm.bricks && kernel.ifm.type.bytes == 4) {
     return malformed("the IFM is NHCWB16, but a sum of int32 channels needs NHWC");
   }
-  TRY(check_streams(kernel));
-  TRY(check_window(kernel));
   TRY(check_block(kernel.block, accelerator));
   if (kernel.blockdep > 3) return malformed("BLOCKDEP is {}, but the limit is 3", kernel.blockdep);
   return check_layout(kernel, accelerator);
@@ -162,12 +195,17 @@ Result<> check_limits(const Kernel& kernel, const Accelerator& accelerator) {
 Result<> check_limits(const Dma& dma, const Accelerator& accelerator) {
   if (dma.source.region == kOnChipRegion) return malformed("it reads the on-chip RAM");
   const bool on_chip = dma.destination.region == kOnChipRegion;
-  const int64_t tables = (accelerator.banks - kTableBanks) * kBankBytes;
+  const int64_t tables = first_table_address(accelerator);
   if (on_chip && dma.destination.address < tables) {
     return malformed("it writes byte {} of the on-chip RAM, where tables start at {}",
                      dma.destination.address, tables);
   }
   if (on_chip) TRY(check_alignment("destination", dma.destination));
+  if (on_chip && !dma.is_linear()) return malformed("it fills a table with strides or indices");
+  if (dma.indices) {
+    TRY(check_multiple("index list", "address", dma.indices->range.address, kIndexBytes));
+    TRY(check_multiple("index list", "skip", dma.indices->skip_bytes, kIndexBytes));
+  }
   if (accelerator.family != Family::U55) return {};
   // The length is free: Arm's own examples copy single bytes.
   TRY(check_multiple("source", "address", dma.source.address, kAlignment));

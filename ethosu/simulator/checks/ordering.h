@@ -14,10 +14,11 @@ namespace tosac::ethosu::checks {
 struct Access {
   std::string_view operand;  // "IFM"
   Footprint footprint;
-  const FeatureMap* map = nullptr;  // Unless it is a plain range.
+  const FeatureMap* map = nullptr;  // Unless it is a plain range, and likewise its kernel.
+  const Kernel* kernel = nullptr;
 };
 
-// What a kernel or a DMA touches. It points into the operation.
+// What a kernel, a chain of them or a DMA touches. It points into the operation.
 struct Traffic {
   const Operation* operation = nullptr;
   std::vector<Access> reads;
@@ -28,9 +29,12 @@ Traffic traffic_of(const Operation& operation);
 class InFlight {
  public:
   InFlight(const Accelerator& accelerator, Overlaps& overlaps)
-      : max_dmas_(accelerator.dmas_in_flight), overlaps_(overlaps) {}
+      : accelerator_(accelerator), overlaps_(overlaps) {}
 
-  Result<> start(Traffic traffic);
+  Result<> check(const Traffic& traffic);
+  // A chain is checked kernel by kernel, but starts as one.
+  void start(Traffic traffic);
+  [[nodiscard]] Result<> check_idle() const;
   void wait(KernelWait wait);
   void wait(DmaWait wait);
 
@@ -38,8 +42,9 @@ class InFlight {
   Result<> check_apart(const Traffic& now, const std::deque<Traffic>& queue,
                        std::string_view remedy);
   Result<> check_after_kernel(const Traffic& now, const Traffic& before);
+  Result<> check_blockdep(const Access& read, const Traffic& before);
 
-  size_t max_dmas_;
+  const Accelerator& accelerator_;
   Overlaps& overlaps_;
   std::deque<Traffic> kernels_;  // The oldest first.
   std::deque<Traffic> dmas_;
