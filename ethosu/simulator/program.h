@@ -216,6 +216,8 @@ struct Kernel {
   Extent block;                            // Before any transposition.
   const Microblock* microblock = nullptr;  // One of the accelerator's, on a U85.
   int blockdep = 0;
+  // On a U85, the earliest write that it relies on to a register of an input or OFM_PRECISION.
+  std::optional<Instruction> oldest_format_write;
   // Banks of the on-chip RAM of a U55 or U65.
   int ifm_end = 0;
   int ifm2_start = 0;  // If there is an `ifm2`.

@@ -3,6 +3,15 @@
 #include "base/sizes.h"
 
 namespace tosac::ethosu {
+namespace {
+
+bool belongs_to(const MapRegisters& map, Command command) {
+  return command == map.precision || command == map.region || command == map.zero_point ||
+         (command >= map.width0 && command <= map.height1) ||
+         (command >= map.base0 && command <= Register(map.stride_x).after(2).command);
+}
+
+}  // namespace
 
 void RegisterFile::refuse(const Failure& failure) {
   if (!fault_) fault_ = failure.error();
@@ -14,9 +23,15 @@ void RegisterFile::refuse_value(Register source) {
 
 Instruction RegisterFile::last(Register source) {
   const auto found = values_.find(source.command);
-  if (found != values_.end()) return found->second;
-  refuse(malformed("nothing has set {}", name(source)));
-  return {};
+  if (found == values_.end()) {
+    refuse(malformed("nothing has set {}", name(source)));
+    return {};
+  }
+  const auto& [command, write] = *found;
+  const bool is_format = command == Command::OfmPrecision || belongs_to(kIfmRegisters, command) ||
+                         belongs_to(kIfm2Registers, command);
+  if (is_format && (!oldest_ || write.word < oldest_->word)) oldest_ = write;
+  return write;
 }
 
 FeatureMap RegisterFile::format(const MapRegisters& registers) {

@@ -55,6 +55,8 @@ class RegisterFile {
   void refuse_value(Register source);
 
   Instruction last(Register source);
+  // For Kernel::oldest_format_write, of the registers read since the previous call.
+  std::optional<Instruction> take_oldest_format_write() { return std::exchange(oldest_, {}); }
   int value(Register source) { return last(source).parameter; }
   int count(Register minus_one) { return value(minus_one) + 1; }
   int32_t element(Register source, ElementType type) {
@@ -94,6 +96,7 @@ class RegisterFile {
 
   const Accelerator& accelerator_;
   std::map<Command, Instruction> values_;
+  std::optional<Instruction> oldest_;
   std::optional<Diagnostic> fault_;
 };
 

@@ -240,6 +240,7 @@ Kernel read_u85_kernel(RegisterFile& r, const Instruction& start) {
     read_windowed_inputs(r, k);
   }
   read_streams(r, k);
+  k.oldest_format_write = r.take_oldest_format_write();
   return k;
 }
 

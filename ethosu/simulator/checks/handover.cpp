@@ -18,7 +18,6 @@ int inputs_in_memory(const Kernel& kernel) {
 Result<> check_alike(const Kernel& kernel, const Operation* before) {
   const Kernel& other = kernel_of(before);
   const std::string_view differs = kernel.computed() != other.computed()     ? "OFM's extent"
-                                   : kernel.block != other.block             ? "block"
                                    : kernel.microblock != other.microblock   ? "microblock"
                                    : kernel.accumulator != other.accumulator ? "accumulators' width"
                                                                              : "";
@@ -58,6 +57,7 @@ Result<> Handover::step(const Operation& operation) {
   }
   TRY(check_chain(*kernel));
   if (chain_.empty()) TRY(check_accumulators(*kernel));
+  TRY(check_registers(operation));
   summing_ = kernel->ofm.storage == Storage::None ? &operation : nullptr;
   if (kernel->ofm.storage == Storage::Chain) {
     chain_.push_back(&operation);
@@ -96,6 +96,9 @@ Result<> Handover::check_chain(const Kernel& kernel) const {
   TRY(check_alike(kernel, chain_.back()));
   TRY(check_chained_input(kernel.ifm, chain_.back()));
   if (kernel.ifm2) TRY(check_chained_input(*kernel.ifm2, chain_.back()));
+  if (kernel.block != kernel_of(chain_.front()).block) {
+    return malformed("the block changes within the chain that {} starts", chain_.front()->title());
+  }
   if (kernel.blockdep != kernel_of(chain_.front()).blockdep) {
     return malformed("BLOCKDEP changes within the chain that {} starts", chain_.front()->title());
   }
@@ -105,6 +108,21 @@ Result<> Handover::check_chain(const Kernel& kernel) const {
   return malformed("the chain reads more than {} feature maps from memory", kMaxChainInputs);
 }
 
+// The registers of the inputs, and OFM_PRECISION, do not carry into, along or out of a chain.
+Result<> Handover::check_registers(const Operation& operation) {
+  const Kernel& kernel = kernel_of(&operation);
+  const bool is_in_chain = continues_chain(kernel) || kernel.ofm.storage == Storage::Chain;
+  if (is_in_chain) cleared_word_ = last_kernel_word_;
+  const std::optional<Instruction>& write = kernel.oldest_format_write;
+  if (write && write->word < cleared_word_) {
+    return malformed("{} must be set again, as a chain has lost what word {} wrote",
+                     find_command(write->command, Family::U85)->name, write->word);
+  }
+  last_kernel_word_ = operation.word;
+  if (is_in_chain) cleared_word_ = operation.word;
+  return {};
+}
+
 Result<> Handover::check_accumulators(const Kernel& kernel) const {
   const bool keeps = kernel.accumulator_input == u85::AccumulatorInput::Keep;
   const bool leaves = kernel.ofm.storage == Storage::None;
@@ -112,8 +130,8 @@ Result<> Handover::check_accumulators(const Kernel& kernel) const {
       (leaves || kernel.accumulator_input != u85::AccumulatorInput::Reset)) {
     return malformed("such a kernel has no accumulators to load, keep or leave");
   }
-  if (leaves && block_counts(kernel).elements() > 1) {
-    return malformed("it leaves its sums in the accumulators, but has more than one block");
+  if ((leaves || keeps) && block_counts(kernel).elements() > 1) {
+    return malformed("it shares the accumulators with another kernel, but has more than one block");
   }
   if (!keeps) return finish();
   if (summing_ == nullptr) return malformed("it keeps accumulators that hold nothing");

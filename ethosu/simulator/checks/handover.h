@@ -20,10 +20,13 @@ class Handover {
 
  private:
   Result<> check_chain(const Kernel& kernel) const;
+  Result<> check_registers(const Operation& operation);
   Result<> check_accumulators(const Kernel& kernel) const;
 
   std::vector<const Operation*> chain_;  // The kernels so far of one that has not ended.
   const Operation* summing_ = nullptr;   // The last kernel, if it has no output.
+  uint32_t last_kernel_word_ = 0;
+  uint32_t cleared_word_ = 0;  // Registers of formats that were written before this are lost.
 };
 
 }  // namespace tosac::ethosu::checks
