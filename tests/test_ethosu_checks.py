@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.ethosu.mutations import assert_caught, mutate
+from tests.ethosu.mutations import assert_caught, mutate, mutate_tangled_graphs
 from tests.ethosu.vela import BLOCK_STREAM
 from tests.harness import corpus
 
@@ -19,3 +19,10 @@ def test_the_corpus_is_accepted_and_its_mutants_are_not(tmp_path):
         mutate(tmp_path / "stream.bin", caught, tried)
     assert_caught(caught, tried)
     assert caught["wait_removed"] == tried["wait_removed"] > 700
+
+
+def test_velas_u85_streams_are_accepted_and_their_mutants_are_not(tmp_path):
+    streams, caught, tried = mutate_tangled_graphs(range(30), tmp_path, samples=5)
+    assert streams["sound"] >= 28
+    assert_caught(caught, tried)
+    assert caught["wait_removed"] == tried["wait_removed"] > 100

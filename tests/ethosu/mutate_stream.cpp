@@ -13,7 +13,7 @@
 namespace tosac::ethosu {
 namespace {
 
-// The numbers of these are the same in every family.
+// Those that the other families have too have the same numbers there.
 using enum u85::Command;
 using Predicate = std::function<bool(const Instruction&)>;
 
@@ -31,10 +31,27 @@ struct Mutation {
 
 void remove(Instruction& instruction) { instruction = {instruction.word, Command::Irq}; }
 
-std::vector<Mutation> common_mutations(const Accelerator& npu, std::mt19937& random) {
-  // The further tiles' addresses are seldom in use.
-  const Predicate is_address =
+// The kernel that a command starts, or is the next to take effect on.
+const Kernel* kernel_at(const Program& program, const Instruction& instruction) {
+  const auto next =
+      std::ranges::lower_bound(program.operations, instruction.word, {}, &Operation::word);
+  const auto found = std::find_if(next, program.operations.end(), [](const Operation& operation) {
+    return std::holds_alternative<Kernel>(operation.action);
+  });
+  return found == program.operations.end() ? nullptr : &std::get<Kernel>(found->action);
+}
+
+std::vector<Mutation> common_mutations(const Program& program, std::mt19937& random) {
+  const Accelerator& npu = *program.accelerator;
+  // The further tiles' addresses are seldom in use, nor those of maps that a kernel leaves alone.
+  const Predicate is_base =
       is({IfmBase0, Ifm2Base0, OfmBase0, WeightBase, ScaleBase, Dma0Src, Dma0Dst});
+  const auto is_address = [&program, is_base](const Instruction& i) {
+    const Kernel* kernel = is_base(i) ? kernel_at(program, i) : nullptr;
+    if (kernel != nullptr && i.command == Command::IfmBase0) return kernel->ifm.in_memory();
+    if (kernel != nullptr && i.command == Command::OfmBase0) return kernel->ofm.in_memory();
+    return is_base(i);
+  };
   const Predicate is_block = is({OfmBlkWidthM1, OfmBlkHeightM1, OfmBlkDepthM1});
   const uint16_t most = npu.is_u85() ? 7 : 3;
   const int too_many = npu.is_u85() ? 1024 : 128;
@@ -54,16 +71,6 @@ std::vector<Mutation> common_mutations(const Accelerator& npu, std::mt19937& ran
       {"blockdep_raised", is_low_blockdep, [most](Instruction& i) { i.parameter = most; }},
       {"scrambled", [](const Instruction& i) { return i.sets_register(); }, scramble},
   };
-}
-
-// The kernel that a command starts, or is the next to take effect on.
-const Kernel* kernel_at(const Program& program, const Instruction& instruction) {
-  const auto next =
-      std::ranges::lower_bound(program.operations, instruction.word, {}, &Operation::word);
-  const auto found = std::find_if(next, program.operations.end(), [](const Operation& operation) {
-    return std::holds_alternative<Kernel>(operation.action);
-  });
-  return found == program.operations.end() ? nullptr : &std::get<Kernel>(found->action);
 }
 
 std::vector<Mutation> u85_mutations(const Program& program) {
@@ -99,7 +106,7 @@ Result<> run(const std::string& path, size_t samples) {
   TRY(check_program(sound, executable));
 
   std::mt19937 random(1);
-  std::vector<Mutation> mutations = common_mutations(*stream.accelerator, random);
+  std::vector<Mutation> mutations = common_mutations(sound, random);
   if (stream.accelerator->is_u85()) mutations.append_range(u85_mutations(sound));
   for (const auto& [name, applies, change] : mutations) {
     std::vector<Instruction*> sites;
@@ -113,9 +120,7 @@ Result<> run(const std::string& path, size_t samples) {
       const Instruction original = *site;
       change(*site);
       const Result<Program> program = decode_program(stream);
-      const bool passes = program && check_program(*program, executable);
-      if (passes && getenv("V")) fmt::println(stderr, "{} {}", name, original.word);
-      caught += passes ? 0 : 1;
+      caught += program && check_program(*program, executable) ? 0 : 1;
       *site = original;
     }
     fmt::println("{} {} {}", name, caught, sites.size());

@@ -1,6 +1,6 @@
 """Runs mutate_stream.cpp, which counts the changes to a stream that the static checks catch."""
 
-import contextlib
+import re
 import subprocess
 from collections import Counter
 
@@ -15,6 +15,18 @@ U85_FLAGS = (
     (*_SYSTEM, "--memory-mode=Sram_Only"),
     ("--arena-cache-size=30000",),
     ("--disable-chaining", "--disable-fwd"),
+)
+ALWAYS_FAULTS = {
+    "address_far",
+    "block_over_limit",
+    "chain_cut",
+    "chain_buffer_changed",
+    "chain_register_kept",
+    "accumulators_reset",
+}
+# What the checks say of the faults of Vela's that docs/ethos-u-checks.md lists.
+VELA_FAULTS = re.compile(
+    "BLOCKDEP is|leaves on the chip|extent is not that of|OFM covers .* fast scratch"
 )
 
 
@@ -33,19 +45,27 @@ def assert_caught(caught, tried):
         print(f"{kind}: caught {caught[kind]} of {count}")
         # Some of each kind are faults, though many are still sound streams.
         assert caught[kind] > 0, kind
-    for kind in ("address_far", "block_over_limit"):
+    for kind in ALWAYS_FAULTS & tried.keys():
         assert caught[kind] == tried[kind], kind
 
 
 def mutate_tangled_graphs(seeds, folder, samples):
-    """Has Vela compile each for a U85. Returns how many it did, and the two counters."""
-    streams, caught, tried = 0, Counter(), Counter()
+    """Has Vela compile each for a U85. Returns the counts of streams and the two counters."""
+    streams, caught, tried = Counter(), Counter(), Counter()
     with proof.vela_compiler() as compile_model:
         for seed in seeds:
             (folder / str(seed)).mkdir()
             path = tangled_graphs.write(seed, folder / str(seed) / "model.tosa")
             model = proof.Model(path, [], None, U85_FLAGS[seed % len(U85_FLAGS)])
-            with contextlib.suppress(vela.VelaError):
+            try:
                 mutate(compile_model(model, f"ethos-u85-{128 << seed % 5}"), caught, tried, samples)
-                streams += 1
+                streams["sound"] += 1
+            except vela.VelaError:
+                streams["not compiled"] += 1
+            except AssertionError as error:
+                if not VELA_FAULTS.search(str(error)):
+                    raise
+                print(error)
+                streams["faulty"] += 1
+    print(streams)
     return streams, caught, tried
