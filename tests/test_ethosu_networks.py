@@ -18,7 +18,7 @@ def test_random_networks(first):
 
 @pytest.mark.parametrize("name", AWKWARD_NETWORKS)
 def test_awkward_networks(name):
-    assert try_networks(AWKWARD_NETWORKS[name])
+    assert try_networks("--text", AWKWARD_NETWORKS[name])
 
 
 @pytest.mark.parametrize("case", INTEGER_CASES, ids=lambda path: path.name)

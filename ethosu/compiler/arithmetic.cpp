@@ -10,8 +10,12 @@ using enum ElementwiseMode;
 
 bool is_unit(Scale scale) { return scale.multiplier == uint64_t{1} << scale.shift; }
 
+bool is_uint16(const Input& input) {
+  return input.prologue.is_unsigned && input.view.dtype == DType::Int16;
+}
+
 Result<> widen(Builder& builder, const Input& input, const View& target) {
-  if (input.prologue.is_unsigned && input.view.dtype == DType::Int16) {
+  if (is_uint16(input) && builder.abilities.pools_uint16) {
     // Only pooling is known to read uint16, so that takes off half the range first.
     const View centred = builder.allocate(input.view.type());
     TRY(builder.copy({input.view, {-INT16_MIN, true}}, centred));
@@ -22,13 +26,6 @@ Result<> widen(Builder& builder, const Input& input, const View& target) {
   const View zero = builder.scalar(input.view.dtype, 0, target.rank());
   return builder.elementwise(Add, input, Input{zero, {.is_unsigned = input.prologue.is_unsigned}},
                              target);
-}
-
-Result<View> widened(Builder& builder, const Input& input) {
-  if (input.view.dtype == DType::Int32) return input.view;
-  View wide = builder.allocate({DType::Int32, input.view.shape});
-  TRY(widen(builder, input, wide));
-  return wide;
 }
 
 // A 32-bit operation has a shift but no multiplier, so this is a product with a constant, once for
@@ -53,6 +50,27 @@ Result<> rescale_wide(Builder& builder, const View& input, const View& target,
     TRY(builder.elementwise(Mul, {part(input)}, Input{factors}, part(target), own));
   }
   return {};
+}
+
+// A filter of one tap has a scale for each channel, and so may a pool.
+Result<> rescale_channels(Builder& builder, const Input& input, const View& target,
+                          const Epilogue& epilogue) {
+  const int64_t channels = target.shape.back();
+  const int64_t width = target.rank() > 1 ? target.shape[target.rank() - 2] : 1;
+  const Shape shape = {1, element_count(target.shape) / (width * channels), width, channels};
+  const View image = TRY(builder.reshaped(input.view, shape));
+  const Input source = {TRY(builder.readable(image)), input.prologue};
+  return builder.write_as(target, shape, [&](const View& output) {
+    if (!builder.abilities.pools_sums) {
+      Filter ones = {channels, 1, 1, 1, std::vector<int16_t>(channels, 1)};
+      return convolve(builder, {{source, std::move(ones), true}}, output, epilogue);
+    }
+    const Filter scales = {channels, 1, 1, 0, {}, Shape(channels), epilogue.scales};
+    return add_windowed(
+        builder,
+        {.pool = builder.summing_pool(image.dtype), .filter = std::make_shared<Filter>(scales)},
+        source, output, epilogue);
+  });
 }
 
 // The low bytes of each element.
@@ -124,63 +142,76 @@ Result<> shift_left(Builder& builder, const View& values, const View& amounts, c
 
 }  // namespace
 
+Result<View> widened(Builder& builder, const Input& input) {
+  if (input.view.dtype == DType::Int32) return input.view;
+  View wide = builder.allocate({DType::Int32, input.view.shape});
+  TRY(widen(builder, input, wide));
+  return wide;
+}
+
 Result<> rescale(Builder& builder, const Input& input, const View& target,
                  const Epilogue& epilogue) {
   const DType dtype = input.view.dtype;
   const bool per_channel = epilogue.scales.size() > 1;
-  if (target.dtype == DType::Int32 && std::ranges::all_of(epilogue.scales, is_unit)) {
+  if (target.dtype == DType::Int32 && dtype != DType::Int48 && !epilogue.activation.table &&
+      std::ranges::all_of(epilogue.scales, is_unit)) {
     return dtype == DType::Int32 ? builder.copy(input, target) : widen(builder, input, target);
   }
-  if (dtype != DType::Int32 && target.dtype != DType::Int32) {
+  const bool pools_sums = builder.abilities.pools_sums;
+  if (is_uint16(input) && !builder.abilities.pools_uint16) {
+    const View wide = TRY(widened(builder, input));
+    return rescale(builder, {wide}, target, epilogue);
+  }
+  if (pools_sums || (dtype != DType::Int32 && target.dtype != DType::Int32)) {
     if (!per_channel) return builder.copy(input, target, epilogue);
-    const int64_t channels = target.shape.back();
-    const int64_t width = target.rank() > 1 ? target.shape[target.rank() - 2] : 1;
-    const Shape image = {1, element_count(target.shape) / (width * channels), width, channels};
-    if (const std::optional<View> direct = target.reshaped(image); direct && dtype == DType::Int8) {
-      const View source = TRY(builder.reshaped(input.view, image));
-      Filter ones = {channels, 1, 1, 1, std::vector<int16_t>(channels, 1)};
-      return convolve(builder, {{{source, input.prologue}, std::move(ones), true}}, *direct,
-                      epilogue);
-    }
+    if (pools_sums || dtype == DType::Int8)
+      return rescale_channels(builder, input, target, epilogue);
   }
   const View wide = TRY(widened(builder, input));
   return rescale_wide(builder, wide, target, epilogue);
 }
 
-Result<> lower_elementwise(Builder& builder, const NodeView& node, std::span<const View> inputs,
-                           const View& target) {
-  const auto binary = [&](ElementwiseMode mode, const Epilogue& epilogue = {}) {
-    return builder.elementwise(mode, {inputs[0]}, Input{inputs[1]}, target, epilogue);
+Result<> lower_elementwise(Builder& builder, const NodeView& node, std::span<const Input> inputs,
+                           const View& target, const Epilogue& epilogue) {
+  if (builder.abilities.has_logic) {
+    if (std::optional<Result<>> status = lower_logic(builder, node, inputs, target)) return *status;
+  }
+  const View& first = inputs[0].view;
+  const auto binary = [&](ElementwiseMode mode, const Epilogue& after) {
+    return builder.elementwise(mode, inputs[0], inputs[1], target, after);
   };
-  const auto subtract_from = [&](int64_t value, const Input& input, const Epilogue& epilogue) {
-    const View first = builder.scalar(input.view.dtype, value, target.rank());
-    return builder.elementwise(Sub, {first}, input, target, epilogue);
+  const auto subtract_from = [&](int64_t value, const Input& input, const Epilogue& after) {
+    const View minuend = builder.scalar(input.view.dtype, value, target.rank());
+    return builder.elementwise(Sub, {minuend}, input, target, after);
   };
   switch (node.op()) {
-    case Op::Add: return binary(Add);
-    case Op::Sub: return binary(Sub);
-    case Op::Mul: return binary(Mul, {.scales = {{1, static_cast<int>(node.integer(Arg::Shift))}}});
+    case Op::Add: return binary(Add, epilogue);
+    case Op::Sub: return binary(Sub, epilogue);
+    case Op::Mul: {
+      const int shift = static_cast<int>(node.integer(Arg::Shift));
+      return binary(Mul, shift == 0 ? epilogue : Epilogue{{{1, shift}}});
+    }
     case Op::Minimum:
-    case Op::LogicalAnd: return binary(Min);
+    case Op::LogicalAnd: return binary(Min, epilogue);
     case Op::Maximum:
-    case Op::LogicalOr: return binary(Max);
-    case Op::Abs: return builder.elementwise(Abs, {inputs[0]}, {}, target);
-    case Op::Clz: return builder.elementwise(Clz, {inputs[0]}, {}, target);
-    case Op::LogicalNot: return subtract_from(1, {inputs[0]}, {});
-    case Op::BitwiseNot: return subtract_from(-1, {inputs[0]}, {});
+    case Op::LogicalOr: return binary(Max, epilogue);
+    case Op::Abs: return builder.elementwise(Abs, inputs[0], {}, target, epilogue);
+    case Op::Clz: return builder.elementwise(Clz, inputs[0], {}, target);
+    case Op::LogicalNot: return subtract_from(1, inputs[0], {});
+    case Op::BitwiseNot: return subtract_from(-1, inputs[0], {});
     case Op::Negate:
-      return subtract_from(0, {inputs[0], {node.integer(Arg::Input1Zp)}},
+      return subtract_from(0, {first, {node.integer(Arg::Input1Zp)}},
                            {.zero_point = node.integer(Arg::OutputZp)});
-    case Op::Cast: return cast(builder, inputs[0], target);
-    case Op::ArithmeticRightShift: return shift_right(builder, node, inputs[0], inputs[1], target);
-    case Op::LogicalLeftShift: return shift_left(builder, inputs[0], inputs[1], target);
+    case Op::Cast: return cast(builder, first, target);
+    case Op::ArithmeticRightShift: return shift_right(builder, node, first, inputs[1].view, target);
+    case Op::LogicalLeftShift: return shift_left(builder, first, inputs[1].view, target);
     case Op::Table:
-      if (inputs[0].dtype == DType::Int8) break;
-      return interpolate(builder, node.constant(Arg::Table), inputs[0], target);
+      if (first.dtype == DType::Int8) break;
+      return interpolate(builder, node.constant(Arg::Table), first, target);
     default: break;
   }
   return refusal("the NPU has no such operation, except within a function of one int8 tensor",
-                 "leave it to the CPU");
+                 "leave it to the CPU, or use an Ethos-U85");
 }
 
 }  // namespace tosac::ethosu::compiler

@@ -1,8 +1,10 @@
 #include "ethosu/compiler/builder.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/text.h"
+#include "ethosu/compiler/operands.h"
 
 namespace tosac::ethosu::compiler {
 namespace {
@@ -18,28 +20,19 @@ Extent extent_of(const Shape& shape) {
   return {element_count(shape) / (width * depth), width, depth};
 }
 
-void apply(const Prologue& prologue, FeatureMap& map) {
-  map.zero_point = prologue.zero_point;
-  map.is_unsigned = prologue.is_unsigned;
-}
-
 void move_to(FeatureMap& map, const FeatureMap& place) {
   const FeatureMap before = std::exchange(map, place);
   map.zero_point = before.zero_point;
   map.is_unsigned = before.is_unsigned;
 }
 
-// The NPU moves 32-bit elements as pairs of 16-bit ones.
-void split_words(View& source, View& target) {
-  Shape joined = target.shape;
-  const bool joins = !joined.empty() && source.is_readable() && target.is_readable();
-  if (joins) joined.back() *= 2;
-  for (View* view : {&source, &target}) {
-    *view = view->split_into(DType::Int16);
-  }
-  if (joins && source.reshaped(joined) && target.reshaped(joined)) {
-    source = *source.reshaped(joined);
-    target = *target.reshaped(joined);
+// The elements of `view`, in order.
+void append_elements(std::vector<uint8_t>& out, Bytes data, const View& view, size_t axis,
+                     int64_t offset) {
+  const int bytes = size_bytes(view.dtype);
+  if (axis == view.rank()) return out.append_range(data.subspan(offset * bytes, bytes));
+  for (int64_t i = 0; i < view.shape[axis]; ++i) {
+    append_elements(out, data, view, axis + 1, offset + i * view.strides[axis]);
   }
 }
 
@@ -56,18 +49,25 @@ void Epilogue::apply_to(Kernel& kernel) const {
   kernel.activation = activation;
 }
 
-std::optional<OperandScaling> operand_scaling(DType dtype, const Prologue& a, const Prologue& b) {
-  if (a.scale == b.scale && a.scale.shift == 0 && a.scale.multiplier <= INT16_MAX) {
-    return OperandScaling::Both16;
+bool Epilogue::is_empty() const {
+  return scales == Epilogue().scales && zero_point == 0 && !is_unsigned && !activation.table &&
+         activation.min == INT32_MIN && activation.max == INT32_MAX;
+}
+
+std::optional<Epilogue> Epilogue::as_shift() const {
+  const auto [multiplier, shift] = scales[0];
+  if (scales.size() > 1 || rounding != Rounding::Natural || !std::has_single_bit(multiplier) ||
+      std::countr_zero(multiplier) > shift) {
+    return std::nullopt;
   }
-  // The operand that is not scaled by 32 bits is always shifted by so much.
-  const Scale fixed = {1U << (dtype == DType::Int8 ? 19 : 14), 0};
-  const auto is_smaller = [&](Scale scale) {
-    return scale == fixed || uint64_t{scale.multiplier} >> scale.shift < fixed.multiplier;
-  };
-  if (b.scale == fixed && is_smaller(a.scale)) return OperandScaling::First32;
-  if (a.scale == fixed && is_smaller(b.scale)) return OperandScaling::Second32;
-  return std::nullopt;
+  Epilogue same = *this;
+  same.scales = {{1, shift - std::countr_zero(multiplier)}};
+  return same;
+}
+
+void Prologue::apply_to(FeatureMap& map) const {
+  map.zero_point = zero_point;
+  map.is_unsigned = is_unsigned;
 }
 
 Failure refusal(std::string_view limit, std::string_view remedy) {
@@ -77,6 +77,11 @@ Failure refusal(std::string_view limit, std::string_view remedy) {
 View Builder::allocate(const TensorType& type) {
   network.buffers.push_back({origin, extent_of(type.shape), size_bytes(type.dtype)});
   return View::dense(network.buffers.size() - 1, type);
+}
+
+View Builder::allocate_like(const View& view) {
+  const std::vector<int64_t> order = view.memory_order();
+  return allocate(view.permuted(order).type()).unpermuted(order);
 }
 
 View Builder::constant(const Tensor& tensor) {
@@ -101,6 +106,11 @@ std::optional<Tensor> Builder::contents(const View& view) const {
 }
 
 Result<View> Builder::dense_copy(const View& view) {
+  if (const std::optional<SharedBytes> data = network.buffers[view.buffer].constant) {
+    std::vector<uint8_t> elements;
+    append_elements(elements, data->view(), view, 0, view.offset);
+    return constant({view.type(), SharedBytes(std::move(elements))});
+  }
   View copied = allocate(view.type());
   network.buffers.back().name = "a rearranged input of " + origin;
   TRY(copy({view}, copied));
@@ -111,9 +121,20 @@ Result<View> Builder::readable(const View& view) {
   return view.is_readable() ? view : dense_copy(view);
 }
 
+Result<View> Builder::dense(const View& view) { return view.is_dense() ? view : dense_copy(view); }
+
 Result<View> Builder::reshaped(const View& view, const Shape& shape) {
   if (std::optional<View> same = view.reshaped(shape)) return *std::move(same);
   return *TRY(dense_copy(view)).reshaped(shape);
+}
+
+Result<> Builder::write_as(const View& target, const Shape& shape,
+                           const std::function<Result<>(const View&)>& write) {
+  const std::optional<View> direct = target.reshaped(shape);
+  if (direct && (direct->is_readable() || abilities.turns_output)) return write(*direct);
+  const View between = allocate({target.dtype, shape});
+  TRY(write(between));
+  return copy({*between.reshaped(target.shape)}, target);
 }
 
 Result<> Builder::expect_kernels(int64_t count) const {
@@ -128,7 +149,28 @@ Result<> Builder::expect_weights(int64_t count) const {
                  "use smaller windows, dilations or tensors");
 }
 
+bool Builder::can_write(const Kernel& kernel) const {
+  const View output = View::of(kernel.output);
+  if (!abilities.turns_output) return output.strides[2] == 1;
+  int backward = 0;
+  for (size_t i = 0; i < output.rank(); ++i)
+    backward += output.shape[i] > 1 && output.strides[i] < 0;
+  const bool is_elementwise = kernel.unit == Unit::Elementwise;
+  if (std::abs(output.strides[2]) == 1) return backward <= (is_elementwise ? 0 : 1);
+  const auto is_adjacent = [&](size_t i) { return output.shape[i] == 1 || output.strides[i] == 1; };
+  return backward == 0 && kernel.unit != Unit::Resize &&
+         (is_adjacent(1) || (is_adjacent(0) && !is_elementwise));
+}
+
 Result<> Builder::add(Kernel kernel) {
+  CHECK(kernel.input.channel_step == 1);
+  if (!can_write(kernel)) {
+    const View target = View::of(kernel.output);
+    const View between = allocate(target.type());
+    move_to(kernel.output, between.feature_map());
+    TRY(add(std::move(kernel)));
+    return copy({between}, target);
+  }
   const Extent extent = kernel.output.extent;
   const auto split = [&](int64_t size, int64_t most, auto crop) -> Result<> {
     for (int64_t begin = 0; begin < size; begin += most) {
@@ -138,7 +180,7 @@ Result<> Builder::add(Kernel kernel) {
   };
   // The input's extent has to fit too.
   const auto most = [](const Window& window) {
-    return (kMaxExtent - window.span()) / window.stride + 1;
+    return std::min((kMaxExtent - window.span()) * window.upscale / window.stride + 1, kMaxExtent);
   };
   if (extent.height > most(kernel.y)) return split(extent.height, most(kernel.y), crop_rows);
   if (extent.width > most(kernel.x)) return split(extent.width, most(kernel.x), crop_columns);
@@ -153,9 +195,9 @@ Result<> Builder::add(Kernel kernel) {
 }
 
 Result<> Builder::add_volumes(const Kernel& pattern, std::span<const View> views) {
-  Result<> status = expect_kernels(count_volumes(views));
+  Result<> status = expect_kernels(count_volumes(views, abilities.turns_output));
   if (!status) return status;
-  for_each_volume(views, [&](std::span<const FeatureMap> maps) {
+  for_each_volume(views, abilities.turns_output, [&](std::span<const FeatureMap> maps) {
     Kernel kernel = pattern;
     move_to(kernel.output, maps[0]);
     move_to(kernel.input, maps[1]);
@@ -165,64 +207,34 @@ Result<> Builder::add_volumes(const Kernel& pattern, std::span<const View> views
   return status;
 }
 
-Result<> Builder::copy(const Input& source, const View& target, const Epilogue& epilogue) {
-  View from = source.view;
-  View to = target;
-  if (size_bytes(to.dtype) == 4) split_words(from, to);
-  // Only an output can run backwards.
-  for (size_t axis = 0; axis < from.rank(); ++axis) {
-    if (from.strides[axis] >= 0) continue;
-    from = from.reversed(axis);
-    to = to.reversed(axis);
-  }
-  Kernel kernel;
-  apply(source.prologue, kernel.input);
-  epilogue.apply_to(kernel);
-  return add_volumes(kernel, {{to, from}});
-}
-
-// The source's rows and columns overlap, so it needs only a few elements.
-Result<> Builder::fill(const View& target, int64_t value) {
-  if (element_count(target.shape) == 0) return {};
-  if (size_bytes(target.dtype) == 4 && value != 0 && value != -1) {
-    const View halves = target.split_into(DType::Int16);
-    TRY(fill(halves.without(target.rank(), 0), static_cast<int16_t>(value)));
-    return fill(halves.without(target.rank(), 1), value >> 16);
-  }
-  const View to = size_bytes(target.dtype) == 4 ? target.split_into(DType::Int16) : target;
-  Result<> status = expect_kernels(count_volumes({&to, 1}));
-  if (!status) return status;
-  const size_t first = network.kernels.size();
-  std::optional<View> source;
-  for_each_volume({&to, 1}, [&](std::span<const FeatureMap> maps) {
-    if (!source) {
-      const auto [height, width, depth] = maps[0].extent;
-      const int64_t count =
-          std::min(height, kMaxExtent) + std::min(width, kMaxExtent) + std::min(depth, kMaxExtent);
-      source = constant(integer_tensor({to.dtype, {count}}, Shape(count, value)));
-      source->shape = {height, width, depth};
-      source->strides = {1, 1, 1};
-    }
-    if (status) status = add({.input = source->feature_map(), .output = maps[0]});
-  });
-  // The parts of a split volume share those elements too.
-  for (Kernel& kernel : std::span(network.kernels).subspan(first)) kernel.input.offset_bytes = 0;
-  return status;
+// Whether they share an order in memory, as they may after the same TRANSPOSE.
+bool Builder::can_combine(const View& a, const View& b, const View& target) const {
+  const std::optional<size_t> axis = a.adjacent_axis();
+  const auto is_forward = [](int64_t stride) { return stride >= 0; };
+  return axis && a.shape == target.shape && std::ranges::all_of(a.strides, is_forward) &&
+         std::ranges::all_of(b.strides, is_forward) &&
+         (b.shape[*axis] == 1 || b.strides[*axis] == 1) &&
+         (abilities.turns_output || target.strides[*axis] == 1);
 }
 
 Result<> Builder::elementwise(ElementwiseMode mode, Input a, std::optional<Input> b,
                               const View& target, const Epilogue& epilogue) {
   Kernel kernel = {.unit = Unit::Elementwise, .elementwise = mode};
   epilogue.apply_to(kernel);
-  a.view = TRY(readable(a.view));
+  if (!can_combine(a.view, b.value_or(a).view, target)) {
+    a.view = TRY(readable(a.view));
+    if (b) b->view = TRY(readable(b->view));
+  }
+  for (size_t i = 0; const Prologue& each : {a.prologue, b.value_or(Input()).prologue}) {
+    kernel.operand_scales.at(i++) = {each.scale, each.rounding, each.double_round_shift};
+  }
   if (!b) {
-    apply(a.prologue, kernel.input);
+    a.prologue.apply_to(kernel.input);
     return add_volumes(kernel, {{target, a.view}});
   }
-  b->view = TRY(readable(b->view));
-  kernel.operand_scaling = operand_scaling(a.view.dtype, a.prologue, b->prologue).value();
-  kernel.operand_scales = {
-      {{a.prologue.scale, a.prologue.rounding}, {b->prologue.scale, b->prologue.rounding}}};
+  if (!abilities.scales_freely) {
+    kernel.operand_scaling = operand_scaling(a.view.dtype, a.prologue, b->prologue).value();
+  }
 
   // Only the second input can be broadcast.
   kernel.is_swapped = element_count(a.view.shape) < element_count(b->view.shape);
@@ -232,10 +244,10 @@ Result<> Builder::elementwise(ElementwiseMode mode, Input a, std::optional<Input
     TRY(copy({a.view.broadcast(target.shape)}, whole));
     a.view = whole;
   }
-  apply(a.prologue, kernel.input);
+  a.prologue.apply_to(kernel.input);
   kernel.input2 = {.element_bytes = size_bytes(b->view.dtype)};
-  apply(b->prologue, *kernel.input2);
-  if (element_count(b->view.shape) == 1 && kernel.input2->element_bytes <= 2) {
+  b->prologue.apply_to(*kernel.input2);
+  if (element_count(b->view.shape) == 1 && kernel.input2->element_bytes <= abilities.scalar_bytes) {
     if (const std::optional<Tensor> known = contents(b->view)) {
       kernel.scalar = known->integer(0);
       return add_volumes(kernel, {{target, a.view}});

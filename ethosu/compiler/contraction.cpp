@@ -5,7 +5,7 @@ namespace tosac::ethosu::compiler {
 namespace {
 
 // The elements of a constant that `view` picks, in order and less their zero point.
-std::vector<int16_t> gather(const Tensor& tensor, const View& view, int64_t zero_point) {
+std::vector<int16_t> weights_of(const Tensor& tensor, const View& view, int64_t zero_point) {
   std::vector<int16_t> weights;
   weights.reserve(element_count(view.shape));
   const Bytes bytes = tensor.data.view();
@@ -26,19 +26,31 @@ std::vector<int16_t> gather(const Tensor& tensor, const View& view, int64_t zero
 // `view` is of 8-bit weights, as outputs, rows, columns and inputs.
 Filter filter_of(const Tensor& tensor, const View& view, int64_t zero_point) {
   return {view.shape[0], view.shape[1], view.shape[2], view.shape[3],
-          gather(tensor, view, zero_point)};
+          weights_of(tensor, view, zero_point)};
 }
 
 class Layer {
  public:
-  Layer(Builder& builder, const NodeView& node, const View& input)
+  Layer(Builder& builder, const NodeView& node, const View& input, const View& weights,
+        std::vector<int64_t> biases)
       : builder_(builder),
         node_(node),
         input_{input, {node.integer(Arg::InputZp)}},
-        weights_(node.constant(Arg::Weight)),
-        whole_(View::dense(0, weights_.type)),
+        weights_(builder.contents(weights)),
+        whole_(weights_ ? View::dense(0, weights_->type) : weights),
+        biases_(std::move(biases)),
         strides_(node.integers(Arg::Stride)) {}
 
+  Result<> lower(const View& target, const Epilogue& epilogue) {
+    switch (node_.op()) {
+      case Op::DepthwiseConv2d: return depthwise(target, epilogue);
+      case Op::Conv3d: return three_dimensional(target, epilogue);
+      case Op::TransposeConv2d: return transposed(target, epilogue);
+      default: return plain(target, epilogue);
+    }
+  }
+
+ private:
   Result<> plain(const View& target, const Epilogue& epilogue) {
     return convolve(builder_, {windowed(term(whole_), 0)}, target, epilogue);
   }
@@ -108,17 +120,22 @@ class Layer {
     return {};
   }
 
- private:
   [[nodiscard]] Convolution term(const View& taps) const {
-    Convolution result = {input_, filter_of(weights_, taps, node_.integer(Arg::WeightZp))};
-    result.filter.biases = node_.integers(Arg::Bias);
+    const int64_t zero_point = node_.integer(Arg::WeightZp);
+    if (!weights_) {
+      return {.input = input_,
+              .filter = {taps.shape[0], taps.shape[1], taps.shape[2], taps.shape[3]},
+              .weights = Input{taps, {zero_point}}};
+    }
+    Convolution result = {input_, filter_of(*weights_, taps, zero_point)};
+    result.filter.biases = biases_;
     return result;
   }
 
   [[nodiscard]] Convolution only_biases(const View& input) const {
     const int64_t outputs = whole_.shape[0];
     return {{input.sliced(3, 0, 1), input_.prologue},
-            {outputs, 1, 1, 1, std::vector<int16_t>(outputs), node_.integers(Arg::Bias)}};
+            {outputs, 1, 1, 1, std::vector<int16_t>(outputs), biases_}};
   }
 
   [[nodiscard]] Window window(size_t axis) const {
@@ -136,8 +153,9 @@ class Layer {
   Builder& builder_;
   const NodeView& node_;
   Input input_;
-  Tensor weights_;
+  std::optional<Tensor> weights_;  // If they are constant.
   View whole_;
+  std::vector<int64_t> biases_;
   std::vector<int64_t> strides_;
 };
 
@@ -157,33 +175,81 @@ Result<> multiply_by_constant(Builder& builder, const Input& input, const Tensor
 
 }  // namespace
 
-Result<> lower_convolution(Builder& builder, const NodeView& node, const View& input,
+Result<> lower_convolution(Builder& builder, const NodeView& node, std::span<const Input> inputs,
                            const View& target, const Epilogue& epilogue) {
-  const View readable = TRY(builder.readable(input));
-  Layer layer(builder, node, readable);
-  switch (node.op()) {
-    case Op::DepthwiseConv2d: return layer.depthwise(target, epilogue);
-    case Op::Conv3d: return layer.three_dimensional(target, epilogue);
-    case Op::TransposeConv2d: return layer.transposed(target, epilogue);
-    default: return layer.plain(target, epilogue);
+  const View input = TRY(builder.readable(inputs[0].view));
+  const View weights = TRY(builder.dense(inputs[1].view));
+  const std::optional<Tensor> biases = builder.contents(inputs[2].view);
+  if (biases && builder.contents(weights)) {
+    return Layer(builder, node, input, weights, biases->integers()).lower(target, epilogue);
   }
+  if (!builder.abilities.multiplies_tensors || input.dtype != DType::Int8 ||
+      weights.dtype != DType::Int8) {
+    return refusal(fmt::format("its {} goes into the command stream",
+                               builder.contents(weights) ? Arg::Bias : Arg::Weight),
+                   "make it a constant");
+  }
+  View sums = builder.allocate(node.result_type());
+  TRY(Layer(builder, node, input, weights, {}).lower(sums, {}));
+  View bias = inputs[2].view;
+  while (bias.rank() < sums.rank()) bias = bias.with_axis(0);
+  if (epilogue.scales.size() == 1)
+    return builder.elementwise(ElementwiseMode::Add, {sums}, Input{bias}, target, epilogue);
+  sums = TRY(builder.computed(ElementwiseMode::Add, sums, bias));
+  return rescale(builder, {sums}, target, epilogue);
+}
+
+Result<> multiply_tensors(Builder& builder, const Input& input, const Input& weights,
+                          const View& target, const Epilogue& epilogue) {
+  const int64_t depth = input.view.shape[3];
+  if (depth <= kMaxExtent && epilogue.scales.size() == 1) {
+    Kernel kernel = {.unit = Unit::Convolution, .input2 = weights.view.with_axis(0).feature_map()};
+    weights.prologue.apply_to(*kernel.input2);
+    return add_windowed(builder, std::move(kernel), input, target, epilogue);
+  }
+  const bool is_int16 = input.view.dtype == DType::Int16;
+  if (is_int16 && depth > kMaxExtent) {
+    return refusal("an int16 MATMUL sums at most 65,536 products", "split it, or use int8");
+  }
+  std::optional<View> sum;
+  for (int64_t first = 0; first < depth; first += kMaxExtent) {
+    const auto piece = [&](const Input& whole) {
+      return Input{
+          whole.view.sliced(whole.view.rank() - 1, first, std::min(kMaxExtent, depth - first)),
+          whole.prologue};
+    };
+    const View part = builder.allocate({is_int16 ? DType::Int48 : DType::Int32, target.shape});
+    TRY(multiply_tensors(builder, piece(input), piece(weights), part, {}));
+    sum = sum ? TRY(builder.computed(ElementwiseMode::Add, *sum, part)) : part;
+  }
+  return rescale(builder, {*sum}, target, epilogue);
 }
 
 Result<> lower_matmul(Builder& builder, const NodeView& node, const View& a, const View& b,
                       const View& target, const Epilogue& epilogue) {
-  if (a.dtype != DType::Int8) {
+  if (a.dtype != DType::Int8 && !builder.abilities.multiplies_tensors) {
     return refusal("the NPU's weights have 8 bits, so it has no int16 MATMUL",
-                   "use int8, or a CONV2D with int8 weights");
+                   "use int8, a CONV2D with int8 weights, or an Ethos-U85");
   }
   const Prologue a_prologue = {node.integer(Arg::AZp)};
   const Prologue b_prologue = {node.integer(Arg::BZp)};
-  if (const std::optional<Tensor> weights = builder.contents(b)) {
+  if (const std::optional<Tensor> weights = builder.contents(b);
+      weights && a.dtype == DType::Int8) {
     return multiply_by_constant(builder, {a, a_prologue}, *weights, View::dense(0, weights->type),
                                 b_prologue.zero_point, target, epilogue);
   }
-  // Weights cannot come from a tensor, so each column is a product and then a sum.
   const View rows = TRY(builder.readable(a));
   const View columns = TRY(builder.readable(b.permuted({{0, 2, 1}})));
+  if (builder.abilities.multiplies_tensors) {
+    TRY(builder.expect_kernels(target.shape[0]));
+    for (int64_t batch = 0; batch < target.shape[0]; ++batch) {
+      const auto image = [&](const View& view) { return view.sliced(0, batch, 1).with_axis(0); };
+      TRY(multiply_tensors(builder, {image(rows), a_prologue},
+                           {columns.without(0, batch), b_prologue}, image(target), epilogue));
+    }
+    return {};
+  }
+  // Each column is a product and then a sum.
   TRY(builder.expect_kernels(2 * target.shape[2]));
   Epilogue own = epilogue;
   for (int64_t column = 0; column < target.shape[2]; ++column) {

@@ -11,7 +11,6 @@ constexpr int64_t kMaxDilation = 2;
 constexpr int64_t kMaxSpanHeight = 64;
 constexpr int64_t kMaxSpanArea = 4096;
 constexpr int64_t kMaxWeightSum = int64_t{127} * 65536;
-constexpr int64_t kMax40Bits = (int64_t{1} << 39) - 1;
 
 struct Cut {
   Range y;
@@ -126,7 +125,8 @@ Result<> spread_taps(Builder& builder, Convolution& term) {
 
 // Leaves only the input that is read, and padding that the hardware can supply: any other is
 // written out.
-Result<> settle_padding(Builder& builder, Convolution& term, const Shape& output) {
+Result<> settle_padding(Builder& builder, Convolution& term, const Shape& output,
+                        int64_t most_padding) {
   View inside = term.input.view;
   Shape padded = inside.shape;
   bool fits = true;
@@ -139,8 +139,8 @@ Result<> settle_padding(Builder& builder, Convolution& term, const Shape& output
     padded[axis] = reach.size();
     window.pad_before = std::clamp<int64_t>(-reach.begin, 0, reach.size());
     window.pad_after = reach.size() - window.pad_before - (end - begin);
-    fits &= end > begin &&
-            std::max(window.pad_before, window.pad_after) <= std::min(window.span() - 1, kMaxPad);
+    fits &= end > begin && std::max(window.pad_before, window.pad_after) <=
+                               std::min(window.span() - 1, most_padding);
   }
   if (fits) {
     term.input.view = inside;
@@ -194,7 +194,7 @@ void fold_batch(Convolution& term, View& target) {
 
 Result<> add_term(Builder& builder, Convolution term, View target, const Epilogue& epilogue) {
   TRY(spread_taps(builder, term));
-  TRY(settle_padding(builder, term, target.shape));
+  TRY(settle_padding(builder, term, target.shape, kMaxPad));
   fold_strides(term, target.shape);
   fold_batch(term, target);
 
@@ -202,8 +202,10 @@ Result<> add_term(Builder& builder, Convolution term, View target, const Epilogu
   filter.biases.resize(filter.outputs, filter.biases.empty() ? 0 : filter.biases[0]);
   filter.scales = epilogue.scales;
   filter.scales.resize(filter.outputs, epilogue.scales[0]);
-  if (term.input.view.dtype == DType::Int16 && largest_int16_sum(filter) > kMax40Bits) {
-    return refusal("its sums could pass the accumulator's 40 bits", "use a smaller bias, or int8");
+  const int bits = builder.abilities.sum_bits;
+  if (term.input.view.dtype == DType::Int16 && largest_int16_sum(filter) >> (bits - 1) != 0) {
+    return refusal(fmt::format("its sums could pass the accumulator's {} bits", bits),
+                   "use a smaller bias, or int8");
   }
   Kernel kernel = {.unit = term.is_depthwise ? Unit::Depthwise : Unit::Convolution,
                    .y = term.y,
@@ -212,7 +214,41 @@ Result<> add_term(Builder& builder, Convolution term, View target, const Epilogu
   return add_windowed(builder, std::move(kernel), term.input, target, epilogue);
 }
 
+// Weights that are not constant serve one tap at a time, without biases.
+Result<> add_taps(Builder& builder, Convolution term, const Shape& shape,
+                  std::optional<View>& sum) {
+  term.y.taps = term.filter.height;
+  term.x.taps = term.filter.width;
+  TRY(builder.expect_kernels(2 * term.y.taps * term.x.taps));
+  TRY(settle_padding(builder, term, shape, 0));
+  for (int64_t y = 0; y < term.y.taps; ++y) {
+    for (int64_t x = 0; x < term.x.taps; ++x) {
+      const Input pixels = {term.input.view.sliced(1, y * term.y.dilation, shape[1], term.y.stride)
+                                .sliced(2, x * term.x.dilation, shape[2], term.x.stride),
+                            term.input.prologue};
+      Input tap = {term.weights->view.without(1, y).without(1, x), term.weights->prologue};
+      const View part = builder.allocate({DType::Int32, shape});
+      if (term.is_depthwise) {
+        tap.view = *tap.view.reshaped({1, 1, 1, shape[3]});
+        TRY(builder.elementwise(ElementwiseMode::Mul, pixels, tap, part));
+      } else {
+        TRY(multiply_tensors(builder, pixels, tap, part, {}));
+      }
+      sum = sum ? TRY(builder.computed(ElementwiseMode::Add, *sum, part)) : part;
+    }
+  }
+  return {};
+}
+
+Result<> convolve_by_taps(Builder& builder, std::vector<Convolution> terms, const View& target,
+                          const Epilogue& epilogue) {
+  std::optional<View> sum;
+  for (Convolution& term : terms) TRY(add_taps(builder, std::move(term), target.shape, sum));
+  return rescale(builder, {*sum}, target, epilogue);
+}
+
 Result<> add_strided(Builder& builder, const Kernel& kernel) {
+  if (kernel.unit == Unit::Resize) return builder.add(kernel);
   const Extent extent = kernel.output.extent;
   const int64_t rows = kernel.y.stride > kMaxStride ? 1 : extent.height;
   const int64_t columns = kernel.x.stride > kMaxStride ? 1 : extent.width;
@@ -233,8 +269,7 @@ Result<> add_windowed(Builder& builder, Kernel kernel, const Input& input, const
   TRY(builder.expect_kernels(target.shape[0]));
   for (int64_t batch = 0; batch < target.shape[0]; ++batch) {
     kernel.input = input.view.without(0, batch).feature_map();
-    kernel.input.zero_point = input.prologue.zero_point;
-    kernel.input.is_unsigned = input.prologue.is_unsigned;
+    input.prologue.apply_to(kernel.input);
     kernel.output = target.without(0, batch).feature_map();
     epilogue.apply_to(kernel);
     TRY(add_strided(builder, kernel));
@@ -244,6 +279,7 @@ Result<> add_windowed(Builder& builder, Kernel kernel, const Input& input, const
 
 Result<> convolve(Builder& builder, std::vector<Convolution> terms, const View& target,
                   const Epilogue& epilogue) {
+  if (terms[0].weights) return convolve_by_taps(builder, std::move(terms), target, epilogue);
   std::vector<Convolution> pieces;
   for (Convolution& term : terms) {
     term.input.view = TRY(builder.readable(term.input.view));
@@ -251,7 +287,7 @@ Result<> convolve(Builder& builder, std::vector<Convolution> terms, const View& 
   }
   if (pieces.size() == 1) return add_term(builder, std::move(pieces[0]), target, epilogue);
   const auto add_largest = [](int64_t sum, const Convolution& piece) {
-    return std::min(sum + largest_int16_sum(piece.filter), kMax40Bits);
+    return std::min(sum + largest_int16_sum(piece.filter), int64_t{UINT32_MAX});
   };
   if (pieces[0].input.view.dtype == DType::Int16 &&
       std::ranges::fold_left(pieces, 0, add_largest) > INT32_MAX) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ethosu/compiler/operands.h"
 #include "ethosu/compiler/tables.h"
 
 namespace tosac::ethosu::compiler {
@@ -56,16 +57,27 @@ Scale simplified(Scale scale) {
   return {scale.multiplier >> scale.shift, 0};
 }
 
+bool is_sum(Op op) { return op == Op::Add || op == Op::Sub; }
+
+bool is_comparison(Op op) { return op == Op::Equal || op == Op::Greater || op == Op::GreaterEqual; }
+
+bool is_extreme(Op op) { return op == Op::Minimum || op == Op::Maximum; }
+
 class Matcher {
  public:
-  explicit Matcher(const Graph& graph)
-      : graph_(graph), producers_(producers(graph)), uses_(use_counts(graph)) {}
+  Matcher(const Graph& graph, const Abilities& abilities)
+      : graph_(graph),
+        abilities_(abilities),
+        producers_(producers(graph)),
+        uses_(use_counts(graph)) {}
 
   [[nodiscard]] Group match(NodeId last) const {
     Group group = {last};
     ValueId value = graph_.node(last).results[0];
     bool is_ours = true;  // Whether nothing outside the group needs `value`.
     const bool has_activation = take_activation(group, value, is_ours);
+    if (has_activation && is_ours) value = before_reshape(value);
+    group.shape = graph_.type(value).shape;
     const std::optional<NodeView> rescale = is_ours ? producer(value, Op::Rescale) : std::nullopt;
     std::optional<Epilogue> scaling = rescale ? epilogue_of(*rescale) : std::nullopt;
     // The clamp and the table would see unsigned values, where TOSA's see their bits as signed.
@@ -80,13 +92,13 @@ class Matcher {
     const NodeId core = producers_[value.index];
     if (!is_ours || !core.valid()) return group;
     const NodeView node(graph_, graph_.node(core));
-    const bool is_pool = node.has(Arg::Kernel);
-    if (scaling ? take_scaled_core(group, node) : has_activation ? is_pool : true) {
-      group.core = core;
-      if (!group.has_narrow_sources) read_operands(group, node);
-      if (!scaling && node.op() == Op::ReduceSum) take_narrow_sum(group, node);
-    }
-    return group;
+    if (!scaling && has_activation && !node.has(Arg::Kernel)) return group;
+    Group whole = group;
+    whole.core = core;
+    read_operands(whole, node);
+    if (node.op() == Op::ReduceSum) take_narrow_sum(whole, node);
+    if (!scaling) take_narrow_operands(whole, node);
+    return !scaling || take_scaled_core(whole, node) ? whole : group;
   }
 
  private:
@@ -101,10 +113,7 @@ class Matcher {
     group.sources.clear();
     for (size_t i = 0; const ValueId operand : node.node().operands) {
       const Operand& row = info(node.op()).operand_at(i++);
-      if ((row.kind == Kind::Tensor || row.kind == Kind::List) && row.arg != Arg::Weight &&
-          row.arg != Arg::Bias) {
-        group.sources.push_back({operand});
-      }
+      if (row.kind == Kind::Tensor || row.kind == Kind::List) group.sources.push_back({operand});
     }
   }
 
@@ -114,15 +123,23 @@ class Matcher {
            producer(value, Op::AvgPool2d);
   }
 
+  // Looks through a RESHAPE that alone keeps an activation from what could apply it.
+  [[nodiscard]] ValueId before_reshape(ValueId value) const {
+    const auto reshape = producer(value, Op::Reshape);
+    const bool helps =
+        reshape && uses_[reshape->input().index] == 1 && takes_activation(reshape->input());
+    return helps ? reshape->input() : value;
+  }
+
   bool take_activation(Group& group, ValueId& value, bool& is_ours) const {
     Activation& activation = group.epilogue.activation;
     const DType dtype = graph_.type(value).dtype;
     if (dtype == DType::Int8 || dtype == DType::Bool) {
-      const auto function = find_unary_function(graph_, producers_, uses_, value);
+      const auto function = find_unary_function(graph_, producers_, uses_, value, abilities_.truth);
       if (!function) return false;
       // One RESCALE needs no table, unless that saves a pass over the tensor.
       if (function->operators == 1 && producer(value, Op::Rescale) &&
-          !(function->is_sole_user && takes_activation(function->source))) {
+          !(function->is_sole_user && takes_activation(before_reshape(function->source)))) {
         return false;
       }
       activation = function->activation;
@@ -130,15 +147,14 @@ class Matcher {
       is_ours = function->is_sole_user;
       return true;
     }
-    if (dtype != DType::Int16) return false;
+    if (dtype != DType::Int16 && !(dtype == DType::Int32 && abilities_.has_wide_tables))
+      return false;
     if (const auto clamp = producer(value, Op::Clamp)) {
       activation = {clamp->integer(Arg::MinVal), clamp->integer(Arg::MaxVal)};
       value = clamp->input();
-    } else if (const auto table = rounded_table(value)) {
-      const Tensor entries = table->constant(Arg::Table);
-      activation.table = interpolating_table([&](int64_t i) {
-        return Segment{entries.integer(i), entries.integer(i + 1) - entries.integer(i)};
-      });
+    } else if (const auto table =
+                   dtype == DType::Int16 ? rounded_table(value) : producer(value, Op::Table)) {
+      activation.table = interpolating_table(table->constant(Arg::Table));
       value = table->input();
     } else {
       return false;
@@ -163,6 +179,7 @@ class Matcher {
   // An int32 value as an 8-bit or 16-bit one, less its zero point and scaled.
   [[nodiscard]] std::optional<Group::Source> narrow_source(ValueId value) const {
     if (is_narrow(graph_.type(value).dtype)) return Group::Source{value};
+    if (graph_.type(value).dtype != DType::Int32) return std::nullopt;
     if (const auto cast = producer(value, Op::Cast); cast && is_narrow(cast->input_type().dtype)) {
       return Group::Source{cast->input()};
     }
@@ -189,26 +206,56 @@ class Matcher {
     source.prologue.scale = simplified(scale);
     if (source.prologue.scale.shift != 0 && scaling->rounding == Rounding::Double) {
       // The hardware's first rounding is where it would be after this shift.
-      if (left_shift != (graph_.type(source.value).dtype == DType::Int8 ? 20 : 15))
+      const int usual = graph_.type(source.value).dtype == DType::Int8 ? 20 : 15;
+      if (left_shift != usual && (left_shift != 0 || !abilities_.scales_freely))
         return std::nullopt;
       source.prologue.rounding = Rounding::Double;
+      source.prologue.double_round_shift = left_shift;
     }
     return source;
   }
 
+  // The forms in which an operand could be read beside another of `dtype`.
+  [[nodiscard]] std::vector<Group::Source> narrow_sources(ValueId value, DType dtype) const {
+    std::vector<Group::Source> sources;
+    if (const auto source = narrow_source(value)) {
+      if (graph_.type(source->value).dtype == dtype && !source->prologue.is_unsigned)
+        sources.push_back(*source);
+    } else if (graph_.is_constant(value)) {
+      for (NarrowConstant& form : narrow_forms(graph_.constant(value), dtype))
+        sources.push_back({value, form.prologue, std::move(form.tensor)});
+    }
+    return sources;
+  }
+
+  bool can_scale(Group& group, Op op, DType dtype, Prologue& a, Prologue& b) const {
+    const bool is_unscaled = a.scale == Scale() && b.scale == Scale();
+    if (op == Op::Mul || abilities_.scales_freely) return is_unscaled || op != Op::Mul;
+    if (!is_sum(op)) return false;
+    if (is_unscaled) return true;
+    return is_narrow(result_type(group)) &&
+           (operand_scaling(dtype, a, b) ||
+            (dtype == DType::Int8 && refit_scales(op == Op::Sub, a, b, group.epilogue)));
+  }
+
   bool take_narrow_operands(Group& group, const NodeView& node) const {
-    const auto a = narrow_source(node.input(0));
-    const auto b = narrow_source(node.input(1));
-    if (!a || !b || group.epilogue.scales.size() > 1) return false;
-    const DType dtype = graph_.type(a->value).dtype;
-    if (dtype != graph_.type(b->value).dtype || a->prologue.is_unsigned || b->prologue.is_unsigned)
+    const Op op = node.op();
+    if (!is_sum(op) && !is_extreme(op) && !is_comparison(op) && op != Op::Mul) return false;
+    if (op == Op::Mul && !(node.is_constant(Arg::Shift) && node.integer(Arg::Shift) == 0))
       return false;
-    const bool fits = node.op() == Op::Mul
-                          ? node.integer(Arg::Shift) == 0 && a->prologue.scale == Scale() &&
-                                b->prologue.scale == Scale()
-                          : operand_scaling(dtype, a->prologue, b->prologue).has_value();
-    if (fits) group.sources = {*a, *b};
-    return group.has_narrow_sources = fits;
+    auto either = narrow_source(node.input(0));
+    if (!either) either = narrow_source(node.input(1));
+    if (!either) return false;
+    const DType dtype = graph_.type(either->value).dtype;
+    for (const Group::Source& first : narrow_sources(node.input(0), dtype)) {
+      for (Group::Source& b : narrow_sources(node.input(1), dtype)) {
+        Group::Source a = first;
+        if (!can_scale(group, op, dtype, a.prologue, b.prologue)) continue;
+        group.sources = {std::move(a), std::move(b)};
+        return true;
+      }
+    }
+    return false;
   }
 
   // A mean is a RESCALE, and then a sum along one axis or two neighbours.
@@ -220,36 +267,45 @@ class Matcher {
       value = inner->input();
     }
     const auto source = narrow_source(value);
-    if (!source || graph_.type(source->value).dtype != DType::Int8) return;
+    if (!source) return;
     const Scale scale = source->prologue.scale;
-    if (scale.shift != 0 || scale.multiplier > kMaxWeight) return;
-    group.sources = {*source};
-    group.has_narrow_sources = true;
+    const bool fits = graph_.type(source->value).dtype == DType::Int8
+                          ? scale.shift == 0 && scale.multiplier <= kMaxWeight
+                          : abilities_.has_reductions && source->prologue == Prologue();
+    if (fits) group.sources = {*source};
   }
 
   // Whether the node can apply the group's RESCALE itself.
   bool take_scaled_core(Group& group, const NodeView& node) const {
+    const Op op = node.op();
     const DType dtype = node.result_type().dtype;
     if ((dtype != DType::Int32 && dtype != DType::Int48) || !has_constant_parameters(node))
       return false;
-    if (node.op() == Op::ReduceSum) take_narrow_sum(group, node);
-    if (node.op() == Op::Add || node.op() == Op::Sub || node.op() == Op::Mul) {
-      const DType result = graph_.type(graph_.node(group.last).results[0]).dtype;
-      return result != DType::Int32 && take_narrow_operands(group, node);
-    }
-    return info(node.op()).fusion == Fusion::Contraction || node.op() == Op::Resize ||
-           node.op() == Op::ReduceSum;
+    if (info(op).fusion != Fusion::Elementwise)
+      return info(op).fusion == Fusion::Contraction || op == Op::Resize || op == Op::ReduceSum;
+    if (group.epilogue.scales.size() > 1) return false;
+    if (abilities_.scales_freely)
+      return take_narrow_operands(group, node) || is_sum(op) || is_extreme(op) || op == Op::Abs;
+    if (is_narrow(result_type(group)) && take_narrow_operands(group, node)) return true;
+    const std::optional<Epilogue> shift = group.epilogue.as_shift();
+    if (shift) group.epilogue = *shift;
+    return shift && is_sum(op);
+  }
+
+  [[nodiscard]] DType result_type(const Group& group) const {
+    return graph_.type(graph_.node(group.last).results[0]).dtype;
   }
 
   const Graph& graph_;
+  const Abilities& abilities_;
   std::vector<NodeId> producers_;
   std::vector<int> uses_;
 };
 
 }  // namespace
 
-std::vector<Group> find_groups(const Graph& graph) {
-  const Matcher matcher(graph);
+std::vector<Group> find_groups(const Graph& graph, const Abilities& abilities) {
+  const Matcher matcher(graph, abilities);
   std::vector<bool> needed(graph.value_count());
   for (const Port& output : graph.outputs) needed[output.value.index] = true;
   std::vector<Group> groups;

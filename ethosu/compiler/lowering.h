@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ethosu/accelerator.h"
 #include "ethosu/compiler/layer.h"
 #include "ethosu/compiler/network.h"
 #include "tosa/graph.h"
@@ -13,6 +14,6 @@ struct Lowered {
 
 // `graph` must be legalised and static. It carries on past what the NPU cannot run, so that all of
 // it is listed. `is_whole` is false if operators have been cut out of the graph.
-Lowered lower(const Graph& graph, bool is_whole);
+Lowered lower(const Graph& graph, const Accelerator& npu, bool is_whole);
 
 }  // namespace tosac::ethosu::compiler

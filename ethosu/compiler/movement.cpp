@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/sizes.h"
 #include "ethosu/compiler/recipes.h"
 
 namespace tosac::ethosu::compiler {
@@ -8,6 +9,30 @@ namespace {
 
 // Up to so many copies each come from the input, which lets them join a cascade.
 constexpr int64_t kMaxDirectCopies = 8;
+constexpr int64_t kMaxIndices = UINT16_MAX;  // Of one DMA.
+
+// The indices name columns of the input for a gather, and of the target for a scatter.
+Result<> copy_columns(Builder& builder, Unit unit, const View& input, const View& indices,
+                      const View& target) {
+  const View source = TRY(builder.readable(input));
+  const View positions = TRY(builder.readable(indices));
+  const auto [batches, count] = std::pair(indices.shape[0], indices.shape[1]);
+  TRY(builder.expect_kernels(batches * ceil_div(count, kMaxIndices)));
+  for (int64_t batch = 0; batch < batches; ++batch) {
+    for (int64_t first = 0; first < count; first += kMaxIndices) {
+      const auto part = [&](const View& view, bool is_in_order) {
+        const View row = view.sliced(0, batch, 1);
+        return is_in_order ? row.sliced(1, first, std::min(kMaxIndices, count - first)) : row;
+      };
+      builder.network.kernels.push_back(
+          {.unit = unit,
+           .input = part(source, unit == Unit::Scatter).feature_map(),
+           .input2 = part(positions, true).with_axis(0).feature_map(),
+           .output = part(target, unit == Unit::Gather).feature_map()});
+    }
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -27,8 +52,11 @@ Result<View> view_of(Builder& builder, const NodeView& node, const View& input) 
   return part;
 }
 
-View place_of_input(const NodeView& node, size_t input, const View& result) {
+std::optional<View> place_of_input(const NodeView& node, size_t input, const View& result) {
   const Shape& shape = node.input_type(input).shape;
+  if (node.op() == Op::Reshape) return result.reshaped(shape);
+  if (node.op() == Op::Transpose) return result.unpermuted(node.integers(Arg::Perms));
+  if (node.op() == Op::Reverse) return result.reversed(node.integer(Arg::Axis));
   if (node.op() == Op::Concat) {
     const size_t axis = node.integer(Arg::Axis);
     int64_t start = 0;
@@ -58,7 +86,9 @@ Result<> fill_around(Builder& builder, const View& target, const Shape& starts, 
 Result<> fill_padding(Builder& builder, const NodeView& node, const View& target) {
   const std::vector<int64_t> padding = node.integers(Arg::Padding);
   const Shape starts(std::from_range, std::views::stride(padding, 2));
-  return fill_around(builder, target, starts, node.input_type().shape, node.integer(Arg::PadConst));
+  int64_t value = node.integer(Arg::PadConst);
+  if (target.dtype == DType::Bool && value != 0) value = builder.abilities.truth;
+  return fill_around(builder, target, starts, node.input_type().shape, value);
 }
 
 Result<> tile(Builder& builder, const View& input, const View& target) {
@@ -81,6 +111,16 @@ Result<> tile(Builder& builder, const View& input, const View& target) {
     }
   }
   return {};
+}
+
+Result<> gather(Builder& builder, const View& values, const View& indices, const View& target) {
+  return copy_columns(builder, Unit::Gather, values, indices, target);
+}
+
+Result<> scatter(Builder& builder, const View& values, const View& indices, const View& updates,
+                 const View& target) {
+  TRY(builder.copy({values}, target));
+  return copy_columns(builder, Unit::Scatter, updates, indices, target);
 }
 
 }  // namespace tosac::ethosu::compiler

@@ -7,7 +7,8 @@
 namespace tosac::ethosu::compiler {
 namespace {
 
-constexpr int64_t kMaxPoolTaps = 256;  // Along each axis.
+constexpr int64_t kMaxPoolTaps = 256;   // Along each axis.
+constexpr int64_t kMaxDividedTaps = 8;  // Likewise, of an average that divides by itself.
 
 // Outputs along one axis whose windows hold equally many real elements.
 struct Run {
@@ -33,19 +34,10 @@ std::vector<Run> runs_of(const Window& window, int64_t inputs, int64_t outputs) 
   return runs;
 }
 
-// TOSA's reciprocal_scale(). The hardware's own division, for padded windows, is not known to
-// match.
+// TOSA's reciprocal_scale(). A U55's own division, for padded windows, is not known to match.
 Scale reciprocal(int64_t count) {
   const int bits = std::bit_width(static_cast<uint64_t>(count - 1));
   return {static_cast<uint32_t>((((int64_t{1} << 30) + 1) << bits) / count), 30 + bits};
-}
-
-// Gives all of the filter's shape one weight.
-Result<> fill_filter(const Builder& builder, Filter& filter, int64_t weight) {
-  const int64_t count = filter.index(filter.outputs, 0, 0, 0);
-  TRY(builder.expect_weights(count));
-  filter.weights.assign(count, static_cast<int16_t>(weight));
-  return {};
 }
 
 // The greatest of windows that each fit the hardware's.
@@ -57,7 +49,7 @@ Result<> max_in_pieces(Builder& builder, const Kernel& whole, const View& input,
       Kernel kernel = whole;
       kernel.y.taps = std::min(kMaxPoolTaps, whole.y.taps - y);
       kernel.x.taps = std::min(kMaxPoolTaps, whole.x.taps - x);
-      const View part = builder.allocate(target.type());
+      const View part = builder.allocate({input.dtype, target.shape});
       const View rest = input.sliced(1, y, input.shape[1] - y).sliced(2, x, input.shape[2] - x);
       TRY(add_windowed(builder, kernel, {rest}, part, {}));
       best = best ? TRY(builder.computed(ElementwiseMode::Max, *best, part)) : part;
@@ -66,10 +58,12 @@ Result<> max_in_pieces(Builder& builder, const Kernel& whole, const View& input,
   return builder.copy({*best}, target, epilogue);
 }
 
-Result<> pool_unpadded(Builder& builder, const Kernel& kernel, const Input& input,
-                       const View& target, Epilogue epilogue) {
-  if (kernel.pool == PoolMode::Average)
+Result<> pool_unpadded(Builder& builder, Kernel kernel, const Input& input, const View& target,
+                       Epilogue epilogue) {
+  if (kernel.pool == PoolMode::Average) {
+    kernel.pool = builder.summing_pool(input.view.dtype);
     epilogue.scales = {reciprocal(kernel.y.taps * kernel.x.taps)};
+  }
   if (std::max(kernel.y.taps, kernel.x.taps) <= kMaxPoolTaps) {
     return add_windowed(builder, kernel, input, target, epilogue);
   }
@@ -84,63 +78,20 @@ Result<> pool_unpadded(Builder& builder, const Kernel& kernel, const Input& inpu
         "an int16 average over more than 256 rows or columns has at most 65,535 elements",
         "pool twice, or use int8");
   }
-  // A sum of 40 bits takes a multiplier of only 16, which the reciprocal is not.
+  // A sum of more than 32 bits takes a multiplier of only 16, which the reciprocal is not.
   const View sums = builder.allocate({DType::Int32, target.shape});
   TRY(convolve(builder, {std::move(sum)}, sums, {}));
   return rescale(builder, {sums}, target, epilogue);
 }
 
-// The axes that are reduced, which are next to each other, as the middle one of three.
-Shape three_axes(const Shape& input, const Shape& output) {
-  Shape shape = {1, 1, 1};
-  for (size_t axis = 0; axis < input.size(); ++axis) {
-    shape[input[axis] != output[axis] ? 1 : shape[1] > 1 ? 2 : 0] *= input[axis];
-  }
-  return shape;
-}
-
-// Combines the two halves of the middle axis, again and again.
-Result<View> fold_halves(Builder& builder, ElementwiseMode mode, View values) {
-  std::vector<View> odd_ones;
-  for (int64_t size = values.shape[1]; size > 1; size /= 2) {
-    if (size % 2 == 1) odd_ones.push_back(values.sliced(1, size - 1, 1));
-    values = TRY(builder.computed(mode, values.sliced(1, 0, size / 2),
-                                  values.sliced(1, size / 2, size / 2)));
-  }
-  for (const View& odd : odd_ones) values = TRY(builder.computed(mode, values, odd));
-  return values;
-}
-
-// A sum of 8-bit elements is a convolution with equal weights.
-Result<> sum_narrow(Builder& builder, Input input, const View& target, const Epilogue& epilogue) {
-  const Shape shape = three_axes(input.view.shape, target.shape);
-  const auto [outer, count, inner] = std::tuple(shape[0], shape[1], shape[2]);
-  const int64_t weight = std::exchange(input.prologue.scale, {}).multiplier;
-  Convolution term = {.is_depthwise = inner > 1};
-  Shape image = {1, 1, outer, count};
-  Shape output = {1, 1, outer, 1};
-  term.filter = {.inputs = count};
-  if (inner > 1) {
-    // A square window has the fewest pieces.
-    int64_t rows = outer == 1 ? std::min<int64_t>(count, 64) : 1;
-    while (count % rows != 0 || rows * rows > count) --rows;
-    image = {1, outer * rows, count / rows, inner};
-    output = {1, outer, 1, inner};
-    term.filter = {inner, rows, count / rows};
-  }
-  TRY(fill_filter(builder, term.filter, weight));
-  const View source = TRY(builder.reshaped(input.view, image));
-  term.input = {source, input.prologue};
-  const std::optional<View> direct = target.reshaped(output);
-  if (direct && direct->is_readable() && epilogue.scales.size() == 1) {
-    return convolve(builder, {std::move(term)}, *direct, epilogue);
-  }
-  const View sums = builder.allocate({DType::Int32, output});
-  TRY(convolve(builder, {std::move(term)}, sums, {}));
-  return rescale(builder, {*sums.reshaped(target.shape)}, target, epilogue);
-}
-
 }  // namespace
+
+Result<> fill_filter(const Builder& builder, Filter& filter, int64_t weight) {
+  const int64_t count = filter.index(filter.outputs, 0, 0, 0);
+  TRY(builder.expect_weights(count));
+  filter.weights.assign(count, static_cast<int16_t>(weight));
+  return {};
+}
 
 Result<> lower_pool(Builder& builder, const NodeView& node, const View& input, const View& target,
                     const Activation& activation) {
@@ -157,7 +108,8 @@ Result<> lower_pool(Builder& builder, const NodeView& node, const View& input, c
   Kernel kernel = {.pool = is_max ? PoolMode::Max : PoolMode::Average,
                    .y = {taps[0], strides[0], 1, pads[0]},
                    .x = {taps[1], strides[1], 1, pads[2]}};
-  if (is_max && std::ranges::max(pads) <= kMaxPad && std::ranges::max(taps) <= kMaxPoolTaps) {
+  if (is_max ? std::ranges::max(pads) <= kMaxPad && std::ranges::max(taps) <= kMaxPoolTaps
+             : builder.abilities.has_sum_pool && std::ranges::max(taps) <= kMaxDividedTaps) {
     return add_windowed(builder, kernel, source, target, epilogue);
   }
   const std::vector<Run> rows = runs_of(kernel.y, input.shape[1], target.shape[1]);
@@ -175,44 +127,6 @@ Result<> lower_pool(Builder& builder, const NodeView& node, const View& input, c
     }
   }
   return {};
-}
-
-Result<> reduce_sum(Builder& builder, const Input& input, const View& target,
-                    const Epilogue& epilogue) {
-  if (input.view.dtype == DType::Int8) return sum_narrow(builder, input, target, epilogue);
-  const Shape shape = three_axes(input.view.shape, target.shape);
-  if (shape[2] > 1 || shape[1] > kMaxExtent) {
-    const View values = TRY(builder.reshaped(input.view, shape));
-    const View sums = TRY(fold_halves(builder, ElementwiseMode::Add, values));
-    return rescale(builder, {TRY(builder.reshaped(sums, target.shape))}, target, epilogue);
-  }
-  const Shape row = {1, shape[0], 1};
-  const std::optional<View> direct =
-      epilogue.scales.size() == 1 ? target.reshaped(row) : std::nullopt;
-  const View sums = direct ? *direct : builder.allocate({DType::Int32, row});
-  const View values = TRY(builder.reshaped(input.view, {1, shape[0], shape[1]}));
-  Kernel kernel = {.pool = PoolMode::ReduceSum, .output = sums.feature_map()};
-  kernel.input = TRY(builder.readable(values)).feature_map();
-  if (direct) epilogue.apply_to(kernel);
-  TRY(builder.add(std::move(kernel)));
-  return direct ? Result<>() : rescale(builder, {*sums.reshaped(target.shape)}, target, epilogue);
-}
-
-Result<> reduce_extreme(Builder& builder, ElementwiseMode mode, const View& input,
-                        const View& target) {
-  const Shape shape = three_axes(input.shape, target.shape);
-  View values = TRY(builder.reshaped(input, shape));
-  values = TRY(builder.readable(values));
-  if (mode == ElementwiseMode::Max && size_bytes(input.dtype) <= 2) {
-    const std::optional<View> direct = target.reshaped({1, shape[0], 1, shape[2]});
-    if (direct && direct->is_readable() && shape[1] <= kMaxPoolTaps) {
-      return add_windowed(builder, {.pool = PoolMode::Max, .x = {shape[1]}}, {values.with_axis(0)},
-                          *direct, {});
-    }
-  }
-  values = TRY(fold_halves(builder, mode, values));
-  values = TRY(builder.reshaped(values, target.shape));
-  return builder.copy({values}, target);
 }
 
 }  // namespace tosac::ethosu::compiler

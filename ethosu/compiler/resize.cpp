@@ -8,6 +8,7 @@ namespace tosac::ethosu::compiler {
 namespace {
 
 constexpr int64_t kMaxDirectKernels = 400;
+constexpr int kMaxShift = 47;  // Of a native RESIZE.
 
 // Outputs along one axis, evenly spaced, that take the same weights from evenly spaced inputs. The
 // edges, where TOSA clamps an index, are runs of their own.
@@ -108,14 +109,51 @@ Result<> apply(Builder& builder, const Axis& y, const Axis& x, const View& input
   return {};
 }
 
+// Whether each input gives two outputs, and nothing else happens.
+bool doubles(const Axis& axis, int64_t inputs) {
+  const auto is_whole = [&](const Run& run) { return run.input == 0 && run.count == inputs; };
+  return axis.output_step == 2 && axis.input_step == 1 && axis.runs.size() == 2 &&
+         std::ranges::all_of(axis.runs, is_whole);
+}
+
+// The hardware can follow it with a shift, but not with a multiplier.
+Result<> resize_natively(Builder& builder, const NodeView& node, const View& input,
+                         const View& target, const Epilogue& epilogue) {
+  const std::optional<Epilogue> shift = epilogue.as_shift();
+  if (!shift || shift->scales[0].shift > kMaxShift) {
+    const View sums = builder.allocate(node.result_type());
+    TRY(resize_natively(builder, node, input, sums, {}));
+    return rescale(builder, {sums}, target, epilogue);
+  }
+  const std::vector<int64_t> scale = node.integers(Arg::Scale);
+  const std::vector<int64_t> offset = node.integers(Arg::Offset);
+  const auto window = [&](size_t axis) {
+    return Window{.taps = 2,
+                  .stride = scale[2 * axis + 1],
+                  .pad_before = -offset[axis],
+                  .upscale = scale[2 * axis]};
+  };
+  const bool is_nearest = node.choice<ResizeMode>(Arg::Mode) == ResizeMode::Nearest;
+  return add_windowed(builder,
+                      {.unit = Unit::Resize,
+                       .resize = is_nearest ? u85::ResizeMode::Nearest : u85::ResizeMode::Bilinear,
+                       .y = window(0),
+                       .x = window(1)},
+                      {input}, target, *shift);
+}
+
 }  // namespace
 
 Result<> lower_resize(Builder& builder, const NodeView& node, const View& input, const View& target,
                       const Epilogue& epilogue) {
   const View source = TRY(builder.readable(input));
+  if (builder.abilities.resizes) return resize_natively(builder, node, source, target, epilogue);
   const bool is_nearest = node.choice<ResizeMode>(Arg::Mode) == ResizeMode::Nearest;
   Axis y = axis_of(node, 1);
   Axis x = axis_of(node, 2);
+  if (is_nearest && doubles(y, input.shape[1]) && doubles(x, input.shape[2])) {
+    return add_windowed(builder, {.y = {.upscale = 2}, .x = {.upscale = 2}}, {source}, target, {});
+  }
   const bool is_int16 = input.dtype == DType::Int16;
   const bool has_few_runs = std::ssize(y.runs) * std::ssize(x.runs) <= kMaxDirectKernels;
   const bool weights_fit = y.largest_weight() * x.largest_weight() <= kMaxWeight;

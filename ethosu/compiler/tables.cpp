@@ -62,7 +62,12 @@ Result<Tensor> tabulate(const Graph& graph, std::span<const NodeId> nodes, Value
   return TRY(interpret(flat, {&input, 1}))[0];
 }
 
-Activation activation_of(const Tensor& table) {
+Activation activation_of(Tensor table, int64_t truth) {
+  if (table.type.dtype == DType::Bool) {
+    std::vector<int64_t> entries = table.integers();
+    for (int64_t& each : entries) each *= truth;
+    table = integer_tensor({DType::Int8, {kEntries}}, entries);
+  }
   const auto entry = [&](int64_t i) { return int64_t{load<int8_t>(table.data.view(), i)}; };
   const Activation clamp = {entry(0), entry(kEntries - 1)};
   bool is_clamp = clamp.min <= clamp.max;
@@ -84,9 +89,16 @@ SharedBytes interpolating_table(const std::function<Segment(int64_t)>& segment) 
   return SharedBytes(std::move(bytes));
 }
 
+SharedBytes interpolating_table(const Tensor& entries) {
+  return interpolating_table([&](int64_t i) {
+    return Segment{entries.integer(i), entries.integer(i + 1) - entries.integer(i)};
+  });
+}
+
 std::optional<UnaryFunction> find_unary_function(const Graph& graph,
                                                  std::span<const NodeId> producers,
-                                                 std::span<const int> uses, ValueId result) {
+                                                 std::span<const int> uses, ValueId result,
+                                                 int64_t truth) {
   // The values that the operators so far read, and how often.
   std::map<ValueId, int> wanted = {{result, uses[result.index]}};
   std::vector<NodeId> nodes;
@@ -124,7 +136,7 @@ std::optional<UnaryFunction> find_unary_function(const Graph& graph,
     const Result<Tensor> table =
         tabulate(graph, std::span(nodes).first(function.operators), function.source);
     if (!table) continue;
-    function.activation = activation_of(*table);
+    function.activation = activation_of(*table, truth);
     return function;
   }
   return std::nullopt;

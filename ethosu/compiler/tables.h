@@ -17,6 +17,7 @@ struct Segment {
 inline constexpr int64_t kSegmentLength = 128;
 
 SharedBytes interpolating_table(const std::function<Segment(int64_t)>& segment);
+SharedBytes interpolating_table(const Tensor& entries);  // TOSA's 513.
 
 // Elementwise integer operators that together are a function of one int8 tensor.
 struct UnaryFunction {
@@ -27,9 +28,10 @@ struct UnaryFunction {
 };
 
 // The longest such function that ends in `result`, which is int8 or bool. It stops at an int8 value
-// that has other users, since that is stored anyway.
+// that has other users, since that is stored anyway. Its table gives `truth` for a true bool.
 std::optional<UnaryFunction> find_unary_function(const Graph& graph,
                                                  std::span<const NodeId> producers,
-                                                 std::span<const int> uses, ValueId result);
+                                                 std::span<const int> uses, ValueId result,
+                                                 int64_t truth);
 
 }  // namespace tosac::ethosu::compiler

@@ -25,7 +25,7 @@ def test_random_networks(first):
 
 @pytest.mark.parametrize("name", VAST_NETWORKS)
 def test_vast_networks(name):
-    assert networks.try_networks(VAST_NETWORKS[name])
+    assert networks.try_networks("--text", VAST_NETWORKS[name])
 
 
 @functools.cache

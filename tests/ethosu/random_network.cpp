@@ -12,10 +12,22 @@ using namespace random_steps;
 using DType::Int8, DType::Int16, DType::Int32, DType::Int48;
 using Builder = RandomBuilder;
 
-bool is_in_reach(const NodeView& node) {
-  const auto is_int16 = [&] { return node.input_type().dtype == Int16; };
+bool has_constant_filter(const NodeView& node) {
+  return node.is_constant(Arg::Weight) && node.is_constant(Arg::Bias);
+}
+
+bool suits_u85(const NodeView& node) {
+  if (node.op() == Op::Identity) return node.input_type().dtype != Int48;
+  if (!node.has(Arg::Weight)) return true;
+  if (node.input_type().dtype == Int8)
+    return has_constant_filter(node) || node.type(Arg::Weight).dtype == Int8;
+  // Partial sums of int16 would not fit 32 bits.
+  return has_constant_filter(node) && node.op() != Op::Conv3d &&
+         node.type(Arg::Weight).element_count() / node.result_type().shape.back() <= 32'000;
+}
+
+bool suits_u55(const NodeView& node) {
   switch (node.op()) {
-    case Op::Argmax:
     case Op::BitwiseAnd:
     case Op::BitwiseOr:
     case Op::BitwiseXor:
@@ -30,26 +42,19 @@ bool is_in_reach(const NodeView& node) {
     case Op::Select: return false;
     case Op::ArithmeticRightShift:
       return node.flag(Arg::Round) || node.graph().is_constant(node.input(1));
-    case Op::Matmul: return !is_int16();
-    case Op::Identity: return node.input_type().dtype != Int48;
-    default: break;
+    case Op::Matmul: return node.input_type().dtype != Int16;
+    default: return suits_u85(node) && (!node.has(Arg::Weight) || has_constant_filter(node));
   }
-  if (!node.has(Arg::Weight)) return true;
-  // Partial sums of int16 would not fit 32 bits.
-  const bool has_parts =
-      node.op() == Op::Conv3d ||
-      node.type(Arg::Weight).element_count() / node.result_type().shape.back() > 32'000;
-  return node.is_constant(Arg::Weight) && node.is_constant(Arg::Bias) && !(has_parts && is_int16());
 }
 
-// The NPU cannot store 48 bits.
-bool only_rescales_int48(const Graph& graph) {
+// No port can have 48 bits, and only a U85 can store them.
+bool can_hold_int48(const Graph& graph, bool is_u85) {
   std::vector<int> uses = use_counts(graph);
   const auto is_stored = [&](const Node& node) {
     return graph.type(node.results[0]).dtype == Int48 && uses[node.results[0].index] > 1;
   };
   const auto is_wide = [&](const Port& port) { return graph.type(port.value).dtype == Int48; };
-  return std::ranges::none_of(graph.nodes, is_stored) &&
+  return (is_u85 || std::ranges::none_of(graph.nodes, is_stored)) &&
          std::ranges::none_of(graph.outputs, is_wide);
 }
 
@@ -273,18 +278,87 @@ ValueId activation(Builder& b, ValueId x) {
   return scaled(b, x, Int16, kOne, 37, any_rounding(b));
 }
 
+ValueId transposed(Builder& b, ValueId x, const Shape& order) {
+  return b.add(Op::Transpose, {ints_attribute(order)}, {x}, b.type(x).dtype);
+}
+
+// As PyTorch's layout puts one at each end of a model.
+ValueId between_planes(Builder& b, ValueId /*unused*/) {
+  const Shape shape = {b.one_of({1, 1, 2}), b.between(2, 9), b.between(9, 40), b.between(9, 40)};
+  ValueId x = b.source({b.one_of({Int8, Int8, Int16}), shape}, 100);
+  x = transposed(b, x, {0, 2, 3, 1});
+  x = layer(b, x, Op::Conv2d, b.between(2, 20), usual_windows(b, b.type(x).shape, 1));
+  return transposed(b, x, {0, 3, 1, 2});
+}
+
+// The operator before may be able to write it in that order.
+ValueId rearranged(Builder& b, ValueId x) {
+  x = b.one_of({usual_layer, usual_layer, any_pool, quantised_binary, upsample, activation})(b, x);
+  for (int64_t steps = b.between(1, 2); steps > 0; --steps) {
+    const auto [dtype, shape] = b.type(x);
+    if (shape.empty()) b.reject();
+    const int64_t axis = b.between(0, std::ssize(shape) - 1);
+    x = b.chance(60) ? transposed(b, x, b.permutation(std::ssize(shape)))
+                     : b.add(Op::Reverse, {int_attribute(axis)}, {x}, dtype);
+    if (b.chance(20)) x = b.add(Op::Concat, {int_attribute(axis)}, {x, b.partner(x)}, dtype);
+  }
+  return x;
+}
+
+ValueId product(Builder& b, ValueId x, ValueId y) {
+  const DType dtype = b.type(x).dtype;
+  return rescale(
+      b, b.add(Op::Matmul, {}, {x, y, b.zero_point(dtype), b.zero_point(dtype)}, sum_type(dtype)),
+      dtype);
+}
+
+ValueId attention(Builder& b, ValueId x) {
+  x = with_rank(b, as(b, x, {Int8, Int8, Int16}), 3);
+  const auto [dtype, shape] = b.type(x);
+  if (std::max(shape[1], shape[2]) > 100) b.reject();
+  ValueId scores = product(b, x, transposed(b, activation(b, x), {0, 2, 1}));
+  const ValueId greatest =
+      b.add(Op::ReduceMax, {int_attribute(2), enum_attribute(NanMode::Propagate)}, {scores}, dtype);
+  scores = activation(b, quantised_sum(b, scores, greatest));
+  return product(b, scores, x);
+}
+
+// Exporters bring two operands to one scale, and then compare or choose.
+ValueId quantised_choice(Builder& b, ValueId x) {
+  x = as(b, x, {Int8, Int8, Int16});
+  const DType dtype = b.type(x).dtype;
+  const ValueId y = b.partner(x);
+  const RoundingMode mode = any_rounding(b);
+  const std::vector<ValueId> wide = {
+      scaled(b, x, Int32, any_multiplier(b), b.between(20, 33), mode),
+      scaled(b, y, Int32, any_multiplier(b), b.between(20, 33), mode)};
+  if (b.chance(50)) {
+    const Op op = b.one_of({Op::Minimum, Op::Maximum, Op::Add, Op::Sub});
+    std::vector<Tensor> attributes;
+    if (op == Op::Minimum || op == Op::Maximum) attributes = {enum_attribute(NanMode::Propagate)};
+    return narrowed(b, b.add(op, attributes, wide, Int32), dtype, mode);
+  }
+  const ValueId choice =
+      b.add(b.one_of({Op::Equal, Op::Greater, Op::GreaterEqual}), {}, wide, DType::Bool);
+  return b.add(
+      Op::Select, {},
+      {choice, x, b.chance(70) ? y : b.source({dtype, Shape(b.type(x).shape.size(), 1)}, 0, 0, 0)},
+      dtype);
+}
+
 Builder::Step network_step(Builder& b) {
   return b.one_of({usual_layer, usual_layer, usual_layer, awkward_layer, awkward_layer, any_pool,
-                   quantised_binary, quantised_binary, bottleneck, mean, upsample, activation});
+                   quantised_binary, quantised_binary, bottleneck, mean, upsample, activation,
+                   between_planes, rearranged, rearranged, attention, quantised_choice});
 }
 
 }  // namespace
 
-RandomGraph random_network(uint64_t seed) {
+RandomGraph random_network(uint64_t seed, bool is_for_u85) {
   constexpr int kAttempts = 20;
   for (uint64_t round = 0;; ++round) {
-    Builder b(seed + (round << 32),
-              {.max_elements = seed % 4 == 3 ? 400'000 : 60'000, .allows = is_in_reach});
+    Builder b(seed + (round << 32), {.max_elements = seed % 4 == 3 ? 400'000 : 60'000,
+                                     .allows = is_for_u85 ? suits_u85 : suits_u55});
     if (seed % 2 == 1) b.attempt(seed % 8 == 7 ? oddity : picture);
     for (int64_t steps = b.between(2, 7); steps > 0;) {
       const Builder::Step step = b.chance(seed % 2 == 1 ? 70 : 30) ? network_step(b) : any_step(b);
@@ -293,7 +367,7 @@ RandomGraph random_network(uint64_t seed) {
       if (attempt < kAttempts) --steps;
     }
     RandomGraph made = std::move(b).finish();
-    if (!made.graph.outputs.empty() && only_rescales_int48(made.graph)) return made;
+    if (!made.graph.outputs.empty() && can_hold_int48(made.graph, is_for_u85)) return made;
   }
 }
 

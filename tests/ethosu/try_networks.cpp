@@ -1,8 +1,9 @@
 // Compiles graphs for every NPU, memory mode and goal, checks and simulates each stream, and
 // compares with the reference interpreter. A failure is shown on the shortest part of the graph
 // that has it.
-//   try_networks FIRST COUNT   The random networks of those seeds.
-//   try_networks TEXT          One graph, as tosa/testing/parser.h reads it.
+//   try_networks FIRST COUNT [NPUS]   The random networks of those seeds. A U85 has its own.
+//   try_networks --text TEXT [NPUS]   One graph, as tosa/testing/parser.h reads it.
+// NPUS is the start of their names.
 
 #include <fmt/ranges.h>
 
@@ -20,14 +21,16 @@
 namespace tosac::ethosu {
 namespace {
 
+using Npus = std::vector<const Accelerator*>;
+
 class Trial {
  public:
   Trial(const RandomGraph& network, uint64_t seed) : network_(network), random_(seed) {}
 
-  Result<> run() {
+  Result<> run(const Npus& npus) {
     expected_ = TRY(interpret(network_.graph, network_.inputs));
-    for (const Accelerator& accelerator : accelerators()) {
-      if (accelerator.is_u85()) continue;
+    for (const Accelerator* npu : npus) {
+      const Accelerator& accelerator = *npu;
       // A U55 cannot write to its second port, so it has no dedicated SRAM.
       constexpr const char* kModes[] = {"Sram_Only", "Shared_Sram", "Dedicated_Sram"};
       const char* mode = kModes[random_() % (accelerator.family == Family::U55 ? 2 : 3)];
@@ -85,13 +88,14 @@ class Trial {
   std::vector<Executable> proved_;
 };
 
-void show_failure(const RandomGraph& network, uint64_t seed, const Diagnostic& failure) {
+void show_failure(const RandomGraph& network, uint64_t seed, const Npus& npus,
+                  const Diagnostic& failure) {
   for (size_t count = 1; count <= network.graph.nodes.size(); ++count) {
     RandomGraph part = network;
     part.graph.nodes.resize(count);
     part.graph.outputs = {{"result", part.graph.nodes.back().results[0]}};
     if (part.graph.type(part.graph.outputs[0].value).dtype == DType::Int48) continue;
-    if (const Result<> tried = Trial(part, seed).run(); !tried) {
+    if (const Result<> tried = Trial(part, seed).run(npus); !tried) {
       fmt::println("seed {}: {}\n{}", seed, tried.error().text(), print(part.graph, 4));
       return;
     }
@@ -99,18 +103,25 @@ void show_failure(const RandomGraph& network, uint64_t seed, const Diagnostic& f
   fmt::println("seed {}: {}\n{}", seed, failure.text(), print(network.graph, 4));
 }
 
-bool passes(const RandomGraph& network, uint64_t seed) {
-  const Result<> tried = Trial(network, seed).run();
-  if (tried) {
-    fmt::println("seed {} passed", seed);
-  } else {
-    show_failure(network, seed, tried.error());
-  }
-  // A crash must not hide how far it came.
-  return std::fflush(stdout) == 0 && tried;
+bool passes(const RandomGraph& network, uint64_t seed, const Npus& npus) {
+  const Result<> tried = Trial(network, seed).run(npus);
+  if (!tried) show_failure(network, seed, npus, tried.error());
+  return tried.has_value();
 }
 
-bool passes(std::string_view text) {
+bool passes(uint64_t seed, const Npus& npus) {
+  bool passed = true;
+  for (const bool is_u85 : {false, true}) {
+    Npus some = npus;
+    std::erase_if(some, [&](const Accelerator* npu) { return npu->is_u85() != is_u85; });
+    if (!some.empty()) passed &= passes(random_network(seed, is_u85), seed, some);
+  }
+  if (passed) fmt::println("seed {} passed", seed);
+  // A crash must not hide how far it came.
+  return std::fflush(stdout) == 0 && passed;
+}
+
+bool passes(std::string_view text, const Npus& npus) {
   RandomGraph network = {parse(text)};
   for (const Port& port : network.graph.inputs) {
     const auto& [dtype, shape] = network.graph.type(port.value);
@@ -118,7 +129,10 @@ bool passes(std::string_view text) {
         fmt::format("{}[{}]{{random {}}}", dtype, fmt::join(shape, ","), port.value.index + 1)));
   }
   // The seed picks the memory modes and budgets.
-  return passes(network, 0) && passes(network, 1) && passes(network, 2);
+  const bool passed =
+      passes(network, 0, npus) && passes(network, 1, npus) && passes(network, 2, npus);
+  if (passed) fmt::println("the graph passed");
+  return passed;
 }
 
 }  // namespace
@@ -126,12 +140,17 @@ bool passes(std::string_view text) {
 
 int main(int argc, char** argv) try {
   using namespace tosac::ethosu;
-  if (argc == 2) return passes(argv[1]) ? 0 : 1;
-  if (argc != 3) return 2;
+  if (argc != 3 && argc != 4) return 2;
+  Npus npus;
+  for (const Accelerator& npu : accelerators()) {
+    if (argc == 3 ? !npu.is_u85() : npu.name.starts_with(argv[3])) npus.push_back(&npu);
+  }
+  if (npus.empty()) return 2;
+  if (argv[1] == std::string_view("--text")) return passes(argv[2], npus) ? 0 : 1;
   const uint64_t first = std::stoull(argv[1]);
   bool passed = true;
   for (uint64_t seed = first; seed < first + std::stoull(argv[2]); ++seed) {
-    passed &= passes(random_network(seed), seed);
+    passed &= passes(seed, npus);
   }
   return passed ? 0 : 1;
 } catch (const std::exception& error) {

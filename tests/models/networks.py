@@ -78,6 +78,20 @@ def _mobilenet_v2_lrn() -> Network:
     return _untrained(module, 224)
 
 
+def _lrn_net() -> Network:
+    """Small, and in two partitions, as the NPU is not given the normalisation."""
+    module = nn.Sequential(
+        ops.Conv2dNormActivation(3, 16, stride=2),
+        ops.Conv2dNormActivation(16, 24),
+        nn.LocalResponseNorm(5, alpha=0.5),
+        ops.Conv2dNormActivation(24, 32, stride=2),
+        nn.AdaptiveAvgPool2d(1),
+        nn.Flatten(),
+        nn.Linear(32, 100),
+    )
+    return _untrained(module, 64)
+
+
 def _resnet18() -> Network:
     return _on_pictures(timm.create_model("resnet18.a1_in1k", pretrained=True), 224)
 
@@ -145,6 +159,7 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "grid_bilinear": lambda: _grid(3, "bilinear", "zeros"),
     "grid_nearest": lambda: _grid(4, "nearest", "border"),
     "grid_reflected": lambda: _grid(4, "bilinear", "reflection"),
+    "lrn_net": _lrn_net,
     "mobilenet_v2": _mobilenet_v2,
     "mobilenet_v2_lrn": _mobilenet_v2_lrn,
     "resnet18": _resnet18,
