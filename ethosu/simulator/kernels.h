@@ -2,8 +2,7 @@
 
 #include <cstdint>
 
-#include "ethosu/simulator/program.h"
-#include "ethosu/simulator/regions.h"
+#include "ethosu/simulator/machine.h"
 
 namespace tosac::ethosu {
 
@@ -12,6 +11,6 @@ namespace tosac::ethosu {
 Result<int64_t> simulation_cost(const Kernel& kernel);
 
 // Reads all of the input, then writes the output. The kernel has a cost and only covered modes.
-Result<> run_kernel(const Kernel& kernel, Regions& memory);
+Result<> run_kernel(const Kernel& kernel, Machine& machine);
 
 }  // namespace tosac::ethosu

@@ -47,7 +47,7 @@ Range row_bounds(const FeatureMap& map, int64_t y) {
 }
 
 template <typename T>
-void widen(const uint8_t* bytes, std::span<int32_t> values) {
+void widen(const uint8_t* bytes, std::span<int64_t> values) {
   for (size_t i = 0; i < values.size(); ++i) {
     T value;
     std::memcpy(&value, bytes + i * sizeof(T), sizeof(T));
@@ -56,7 +56,7 @@ void widen(const uint8_t* bytes, std::span<int32_t> values) {
 }
 
 template <typename T>
-void narrow(std::span<const int32_t> values, uint8_t* bytes) {
+void narrow(std::span<const int64_t> values, uint8_t* bytes) {
   for (size_t i = 0; i < values.size(); ++i) {
     const auto value = static_cast<T>(values[i]);
     std::memcpy(bytes + i * sizeof(T), &value, sizeof(T));
@@ -64,12 +64,14 @@ void narrow(std::span<const int32_t> values, uint8_t* bytes) {
 }
 
 auto widener(ElementType type) {
+  if (type.bytes == 8) return widen<int64_t>;
   if (type.bytes == 4) return widen<int32_t>;
   if (type.bytes == 2) return type.is_signed ? widen<int16_t> : widen<uint16_t>;
   return type.is_signed ? widen<int8_t> : widen<uint8_t>;
 }
 
 auto narrower(ElementType type) {
+  if (type.bytes == 8) return narrow<int64_t>;
   if (type.bytes == 4) return narrow<int32_t>;
   return type.bytes == 2 ? narrow<int16_t> : narrow<int8_t>;
 }
@@ -99,8 +101,8 @@ Result<Regions> Regions::create(const Executable& executable, const Accelerator&
   memory.regions_[kScratchRegion].end = executable.scratch_bytes;
   memory.regions_[kFastScratchRegion].end = fast_bytes;
   // The other banks hold the kernels' buffers.
-  memory.regions_[kOnChipRegion].begin = (accelerator.banks - 2) * int64_t{1024};
-  memory.regions_[kOnChipRegion].end = accelerator.banks * int64_t{1024};
+  memory.regions_[kOnChipRegion].begin = first_table_address(accelerator);
+  memory.regions_[kOnChipRegion].end = first_table_address(accelerator) + kTableRamBytes;
   return memory;
 }
 
@@ -136,18 +138,18 @@ Result<> Regions::write(const Range& range, Bytes bytes) {
   return {};
 }
 
-Result<> Regions::copy(const Dma& dma) {
-  const Region* from = TRY(reach(dma.source, false));
-  Region* to = TRY(reach(dma.destination, true));
-  if (dma.source.bytes == 0) return {};
+Result<> Regions::copy(const Range& source, const Range& destination) {
+  const Region* from = TRY(reach(source, false));
+  Region* to = TRY(reach(destination, true));
+  if (source.bytes == 0) return {};
   for (const auto part : {&Region::bytes, &Region::written}) {
-    std::memmove((to->*part).data() + dma.destination.address,
-                 (from->*part).data() + dma.source.address, dma.source.bytes);
+    std::memmove((to->*part).data() + destination.address, (from->*part).data() + source.address,
+                 source.bytes);
   }
   return {};
 }
 
-Result<> Regions::read_row(const FeatureMap& map, int64_t y, std::span<int32_t> values) {
+Result<> Regions::read_row(const FeatureMap& map, int64_t y, std::span<int64_t> values) {
   const Region* region = TRY(reach(row_bounds(map, y), false));
   const auto convert = widener(map.type);
   Result<> status;
@@ -159,7 +161,7 @@ Result<> Regions::read_row(const FeatureMap& map, int64_t y, std::span<int32_t> 
   return status;
 }
 
-Result<> Regions::write_row(const FeatureMap& map, int64_t y, std::span<const int32_t> values) {
+Result<> Regions::write_row(const FeatureMap& map, int64_t y, std::span<const int64_t> values) {
   Region* region = TRY(reach(row_bounds(map, y), true));
   const auto convert = narrower(map.type);
   for_each_run(map, y, [&](const Run& run) {

@@ -20,11 +20,11 @@ class Regions {
   Result<Bytes> read(const Range& range);
   Result<> write(const Range& range, Bytes bytes);
   // A byte that has not been written may be copied, and its copy counts as not written.
-  Result<> copy(const Dma& dma);
+  Result<> copy(const Range& source, const Range& destination);
 
   // A row is width times depth values, as stored: the zero point is the caller's concern.
-  Result<> read_row(const FeatureMap& map, int64_t y, std::span<int32_t> values);
-  Result<> write_row(const FeatureMap& map, int64_t y, std::span<const int32_t> values);
+  Result<> read_row(const FeatureMap& map, int64_t y, std::span<int64_t> values);
+  Result<> write_row(const FeatureMap& map, int64_t y, std::span<const int64_t> values);
 
  private:
   // The vectors grow on demand, so a size from a file costs nothing by itself.

@@ -6,6 +6,7 @@
 #include "ethosu/simulator/kernels.h"
 #include "ethosu/simulator/modes.h"
 #include "ethosu/simulator/regions.h"
+#include "ethosu/simulator/scaler.h"
 
 namespace tosac::ethosu {
 namespace {
@@ -14,19 +15,21 @@ namespace {
 constexpr int64_t kMaxCost = int64_t{1} << 41;
 constexpr int64_t kMaxOutputBytes = int64_t{1} << 31;
 
-Result<> check_cost(const Program& program) {
-  int64_t cost = 0;
-  for (const Operation& operation : program.operations) {
-    if (const auto* kernel = std::get_if<Kernel>(&operation.action)) {
-      cost += TRY(within(operation.title(), simulation_cost(*kernel)));
-      for (const CoreStreams& core : kernel->streams) {
-        cost += 64 * (core.weights.bytes + core.scales.bytes);
-      }
-    } else if (const auto* dma = std::get_if<Dma>(&operation.action)) {
-      cost += std::min<int64_t>(dma->source.bytes, UINT32_MAX) * 4;
+constexpr int64_t kStartCost = 1 << 14;  // Of any operation, so that every loop ends.
+
+// Adds an operation's cost to `total`.
+Result<> charge(const Operation& operation, int64_t& total) {
+  total += kStartCost;
+  if (const auto* kernel = std::get_if<Kernel>(&operation.action)) {
+    total += TRY(within(operation.title(), simulation_cost(*kernel)));
+    for (const CoreStreams& core : kernel->streams) {
+      total += 64 * (core.weights.bytes + core.scales.bytes);
     }
-    if (cost > kMaxCost) return unsupported("the stream is too much work for the simulator");
+  } else if (const auto* dma = std::get_if<Dma>(&operation.action)) {
+    const int64_t row = 256 + std::min<int64_t>(dma->source.bytes, UINT32_MAX) * 4;
+    total += std::min(saturating_product(row, dma->rows * dma->planes), kMaxCost);
   }
+  if (total > kMaxCost) return unsupported("the stream is too much work for the simulator");
   return {};
 }
 
@@ -56,11 +59,61 @@ Result<Bytes> read_output(const IoTensor& tensor, Regions& memory) {
   return memory.read(range);
 }
 
-Result<> run(const Operation& operation, Regions& memory) {
-  if (const auto* kernel = std::get_if<Kernel>(&operation.action)) {
-    return run_kernel(*kernel, memory);
+Result<int64_t> read_index(const Dma& dma, const DmaIndices& indices, int64_t plane, int64_t row,
+                           Regions& memory) {
+  const int64_t offset = plane * (4 * dma.rows + indices.skip_bytes) + 4 * row;
+  const Bytes bytes = TRY(
+      within("indices", memory.read({indices.range.region, indices.range.address + offset, 4})));
+  const int64_t index = load<int32_t>(bytes, 0);
+  if (index >= 0 && index <= indices.highest) return index;
+  return fail(Code::Undefined, "the index {} is outside 0 to {}", index, indices.highest);
+}
+
+Range row_of(Range first, const DmaStrides& strides, int64_t plane, int64_t row) {
+  // Far outside any region, and still no overflow.
+  constexpr Wide kFar = Wide{1} << 60;
+  first.address += plane * strides.plane +
+                   static_cast<int64_t>(std::clamp(Wide{row} * strides.row, -kFar, kFar));
+  return first;
+}
+
+Result<> run_dma(const Dma& dma, Regions& memory) {
+  for (int64_t plane = 0; plane < dma.planes; ++plane) {
+    for (int64_t row = 0; row < dma.rows; ++row) {
+      int64_t from = row;
+      int64_t to = row;
+      if (dma.indices) {
+        const int64_t index = TRY(read_index(dma, *dma.indices, plane, row, memory));
+        (dma.indices->on_source ? from : to) = index;
+      }
+      TRY(memory.copy(row_of(dma.source, dma.source_strides, plane, from),
+                      row_of(dma.destination, dma.destination_strides, plane, to)));
+    }
   }
-  if (const auto* dma = std::get_if<Dma>(&operation.action)) return memory.copy(*dma);
+  return {};
+}
+
+// `next` is the position of the operation that follows, which a branch may change.
+Result<> run(const Operation& operation, Machine& machine, size_t& next) {
+  if (const auto* kernel = std::get_if<Kernel>(&operation.action)) {
+    return run_kernel(*kernel, machine);
+  }
+  if (const auto* dma = std::get_if<Dma>(&operation.action)) return run_dma(*dma, machine.memory);
+  const auto* branch = std::get_if<Branch>(&operation.action);
+  if (branch == nullptr) return {};
+  const std::optional<bool> taken = branch->conditional ? machine.condition : true;
+  if (!taken) return malformed("the last OFM was not a single value, so there is no condition");
+  if (*taken) next = branch->target;
+  return {};
+}
+
+Result<> run(const Program& program, Machine& machine) {
+  int64_t cost = 0;
+  for (size_t next = 0; next < program.operations.size();) {
+    const Operation& operation = program.operations[next++];
+    TRY(charge(operation, cost));
+    TRY(within(operation.title(), run(operation, machine, next)));
+  }
   return {};
 }
 
@@ -74,14 +127,15 @@ Result<std::vector<std::vector<uint8_t>>> simulate(const Executable& executable,
   }
   const Program program = TRY(decode_program(executable.payload.view()));
   TRY(check_modes(program));
-  TRY(check_cost(program));
-  Regions memory = TRY(Regions::create(executable, *program.accelerator));
+  int64_t cost = 0;
+  for (const Operation& operation : program.operations) TRY(charge(operation, cost));
+  Regions regions = TRY(Regions::create(executable, *program.accelerator));
+  Machine machine = {*program.accelerator, std::move(regions)};
+  Regions& memory = machine.memory;
   for (size_t i = 0; i < inputs.size(); ++i) {
     TRY(within(fmt::format("input {}", i), write_input(executable.inputs[i], inputs[i], memory)));
   }
-  for (const Operation& operation : program.operations) {
-    TRY(within(operation.title(), run(operation, memory)));
-  }
+  TRY(run(program, machine));
   std::vector<std::vector<uint8_t>> outputs;
   outputs.reserve(executable.outputs.size());
   int64_t total_bytes = 0;

@@ -4,6 +4,7 @@
 
 #include "base/sizes.h"
 #include "ethosu/simulator/mlw_decoder.h"
+#include "ethosu/simulator/u85_weights.h"
 
 namespace tosac::ethosu {
 namespace {
@@ -109,9 +110,23 @@ Result<> place_weights(const Kernel& k, int core, Bytes stream, std::span<int16_
   return {};
 }
 
+Result<Record> parse_record(const Kernel& k, Bytes bytes) {
+  const bool u85 = k.microblock != nullptr;
+  const int shift = u85 ? load<uint16_t>(bytes, 8) : bytes[9];
+  if (shift > 63) return malformed("a scale record has the shift {}", shift);
+  if (!u85) return Record{(load<int64_t>(bytes, 0) << 24) >> 24, {load<uint32_t>(bytes, 5), shift}};
+  if (bytes[7] > 127) return malformed("a scale record has a negative multiplier");
+  if (k.accumulator == Accumulator::Int32) {
+    return Record{load<int32_t>(bytes, 0), {load<uint32_t>(bytes, 4), shift}};
+  }
+  return Record{(load<int64_t>(bytes, 0) << 16) >> 16, {load<uint16_t>(bytes, 6), shift}};
+}
+
 }  // namespace
 
-Result<std::vector<int16_t>> read_weights(const Kernel& kernel, Regions& memory) {
+Result<std::vector<int16_t>> read_weights(const Kernel& kernel, const Accelerator& accelerator,
+                                          Regions& memory) {
+  if (accelerator.is_u85()) return read_u85_weights(kernel, accelerator, memory);
   const int64_t inputs = kernel.kind == KernelKind::Depthwise ? 1 : kernel.ifm.extent.depth;
   std::vector<int16_t> weights(kernel.ofm.extent.depth * kernel.y.taps() * kernel.x.taps() *
                                inputs);
@@ -123,19 +138,16 @@ Result<std::vector<int16_t>> read_weights(const Kernel& kernel, Regions& memory)
 }
 
 Result<std::vector<Record>> read_records(const Kernel& kernel, Regions& memory) {
-  std::vector<Record> records(kernel.ofm.extent.depth);
-  for (int core = 0; core < std::ssize(kernel.streams); ++core) {
+  std::vector<Record> records(kernel.computed().depth);
+  for (int core = 0; core < std::min<int64_t>(kernel.cores, std::ssize(kernel.streams)); ++core) {
     const Bytes bytes = TRY(within("scales", memory.read(kernel.streams[core].scales)));
-    const int64_t count = share(kernel.ofm.extent.depth, kernel, core);
+    const int64_t count = share(std::ssize(records), kernel, core);
     if (std::ssize(bytes) < count * kRecordBytes) {
       return malformed("{} bytes of scales are too few for {} channels", bytes.size(), count);
     }
     for (int64_t i = 0; i < count; ++i) {
-      const Bytes record = bytes.subspan(i * kRecordBytes, kRecordBytes);
-      // 40 bits of bias, 32 of multiplier and 6 of shift.
-      if (record[9] > 63) return malformed("a scale record has the shift {}", record[9]);
-      records[i * kernel.cores + core] = {(load<int64_t>(record, 0) << 24) >> 24,
-                                          {load<uint32_t>(record, 5), record[9]}};
+      records[i * kernel.cores + core] =
+          TRY(parse_record(kernel, bytes.subspan(i * kRecordBytes, kRecordBytes)));
     }
   }
   return records;

@@ -10,7 +10,8 @@ namespace tosac::ethosu {
 
 // A convolution's weights by [output][y][x][input], a depthwise one's by [y][x][channel]. Each
 // core's stream must hold exactly as many as the hardware takes, with zeros for padding.
-Result<std::vector<int16_t>> read_weights(const Kernel& kernel, Regions& memory);
+Result<std::vector<int16_t>> read_weights(const Kernel& kernel, const Accelerator& accelerator,
+                                          Regions& memory);
 
 struct Record {
   int64_t bias = 0;

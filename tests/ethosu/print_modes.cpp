@@ -12,7 +12,9 @@ Result<> print_modes() {
   const SharedBytes payload = TRY(read_standard_input());
   const Program program = TRY(decode_program(payload.view()));
   std::set<std::string> modes;
-  for (const Operation& operation : program.operations) modes.insert_range(modes_of(operation));
+  for (const Operation& operation : program.operations) {
+    modes.insert_range(modes_of(operation, *program.accelerator));
+  }
   for (const std::string& mode : modes) fmt::println("{}", mode);
   return {};
 }

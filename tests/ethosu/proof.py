@@ -14,8 +14,7 @@ import numpy as np
 from tests import harness
 from tests.ethosu import vela
 from tests.ethosu.tosa_builder import Builder
-
-COVERED_MODES = harness.ROOT / "ethosu/simulator/covered_modes.txt"
+from tests.ethosu.u85_cases import BEYOND_VELA
 
 
 @dataclass
@@ -30,14 +29,16 @@ class Model:
     def name(self):
         return self.path.parent.name
 
-    def target_after(self, steps):
-        """Steps 0 to 3 give each configuration once."""
-        first = vela.TARGETS.index(self.target) if self.target else zlib.crc32(self.name.encode())
-        return vela.TARGETS[(first + steps) % len(vela.TARGETS)]
+    def target_after(self, steps, targets):
+        """As many steps as there are targets give each of them once."""
+        chosen = self.target in targets
+        first = targets.index(self.target) if chosen else zlib.crc32(self.name.encode())
+        return targets[(first + steps) % len(targets)]
 
 
-def covered_modes():
-    return {line for line in COVERED_MODES.read_text().splitlines() if not line.startswith("#")}
+def covered_modes(name="covered_modes.txt"):
+    lines = (harness.ROOT / "ethosu/simulator" / name).read_text().splitlines()
+    return {line for line in lines if not line.startswith("#")}
 
 
 def tosa_model(case, folder, seed=0):
@@ -105,12 +106,14 @@ def count_differences(stream, model):
     return np.count_nonzero(actual.view(model.expected.dtype) != model.expected.flatten())
 
 
-def prove(models, steps=0):
+def prove(models, steps=0, targets=vela.TARGETS):
     """Requires each model's stream to be exact, and returns the modes of them all."""
     modes, failures = set(), []
     with vela_compiler() as compile_model:
         for model in models:
-            target = model.target_after(steps)
+            target = model.target_after(steps, targets)
+            if (model.name, target) in BEYOND_VELA:
+                continue
             stream = compile_model(model, target)
             modes |= modes_of(stream)
             try:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tests.harness import operator, tensor, write_block
 
+BOOL = 1  # In the place of a number of bits.
 NAN = {"nan_mode": "PROPAGATE"}
 
 
@@ -20,7 +21,7 @@ class Value:
 
 def _bytes(values, bits):
     wide = np.asarray(values, np.int64).reshape(-1, 1).view(np.uint8)
-    return wide[:, : bits // 8].flatten().tolist()
+    return wide[:, : max(bits // 8, 1)].flatten().tolist()
 
 
 def _windowed(shape, kernel, stride, pad, dilation=(1, 1)):
@@ -44,7 +45,8 @@ class Builder:
 
     def _value(self, bits, shape, spread, **fields):
         name = f"t{len(self.block['tensors']):03}"
-        self.block["tensors"].append(tensor(name, f"INT{bits}", list(shape), **fields))
+        dtype = "BOOL" if bits == BOOL else f"INT{bits}"
+        self.block["tensors"].append(tensor(name, dtype, list(shape), **fields))
         return Value(name, bits, tuple(shape), spread)
 
     def integers(self, bits, shape=()):
@@ -52,7 +54,7 @@ class Builder:
 
     def input(self, bits, shape, values=None):
         values = self.integers(bits, shape) if values is None else values
-        self.arrays.append(np.asarray(values, f"int{bits}"))
+        self.arrays.append(np.asarray(values, {BOOL: bool, 48: "int64"}.get(bits, f"int{bits}")))
         value = self._value(bits, shape, float(np.std(values)))
         self.block["inputs"].append(value.name)
         return value
@@ -75,8 +77,10 @@ class Builder:
         x = inputs[0]
         result = self._value(bits or x.bits, shape or x.shape, spread or x.spread)
         entry = operator(name, [value.name for value in inputs], [result.name], **attribute)
-        kind = entry["attribute_type"].replace("2D", "2d")
-        kind = kind.replace("Matmul", "MatMul").replace("Argmax", "ArgMax")
+        kind = entry["attribute_type"].replace("2D", "2d").replace("3D", "3d")
+        kind = (
+            kind.replace("Matmul", "MatMul").replace("Argmax", "ArgMax").replace("Intdiv", "IntDiv")
+        )
         self.block["operators"].append({**entry, "attribute_type": kind})
         return result
 
@@ -176,11 +180,34 @@ class Builder:
         spread = x.spread * math.sqrt(x.shape[axis])
         return self.op("REDUCE_SUM", x, shape=shape, spread=spread, axis=axis)
 
+    def resize_axes(self, x, mode, *axes):
+        """Each of the two axes is a numerator, a denominator, an offset and a border."""
+        sizes = [
+            ((size - 1) * up - offset + border) // down + 1
+            for size, (up, down, offset, border) in zip(x.shape[1:3], axes, strict=True)
+        ]
+        rows, columns = axes
+        operands = [self.dims(*rows[part], *columns[part]) for part in np.s_[:2, 2:3, 3:]]
+        result = {"shape": (1, *sizes, x.shape[3])}
+        if mode == "BILINEAR":
+            result |= {"bits": x.bits * 2 + 16, "spread": x.spread * rows[0] * columns[0]}
+        return self.op("RESIZE", x, *operands, **result, mode=mode)
+
     def resize(self, x, mode, scale, offset, border):
         """Alike in both axes. A bilinear result is rescaled to the input's type."""
-        up, down = scale
-        sizes = [((size - 1) * up - offset + border) // down + 1 for size in x.shape[1:3]]
-        operands = self.dims(*scale, *scale), self.dims(offset, offset), self.dims(border, border)
-        bits = x.bits if mode == "NEAREST" else 32
-        y = self.op("RESIZE", x, *operands, bits=bits, shape=(1, *sizes, x.shape[3]), mode=mode)
-        return y if mode == "NEAREST" else self.rescale(y, x.bits, 1 / up**2)
+        y = self.resize_axes(x, mode, *[(*scale, offset, border)] * 2)
+        return y if mode == "NEAREST" else self.rescale(y, x.bits, 1 / scale[0] ** 2)
+
+    def transpose(self, x, perms):
+        return self.op("TRANSPOSE", x, shape=tuple(x.shape[axis] for axis in perms), perms=perms)
+
+    def matmul(self, a, b, zp=(0, 0)):
+        result = {
+            "bits": a.bits * 2 + 16,
+            "shape": (*a.shape[:2], b.shape[2]),
+            "spread": a.spread * b.spread * math.sqrt(a.shape[2]),
+        }
+        return self.op("MATMUL", a, b, *(self.constant(a.bits, point) for point in zp), **result)
+
+    def reshape(self, x, *shape):
+        return self.op("RESHAPE", x, self.dims(*shape), shape=shape)

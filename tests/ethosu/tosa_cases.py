@@ -324,9 +324,8 @@ def reduce(kind, axis, g):
 
 @case()
 def matmul(g):
-    points = (g.constant(8, zero_point(g, 8)) for _ in range(2))
     a, b = g.input(8, (2, 7, 19)), g.input(8, (2, 19, 5))
-    return g.op("MATMUL", a, b, *points, bits=32, shape=(2, 7, 5))
+    return g.matmul(a, b, (zero_point(g, 8), zero_point(g, 8)))
 
 
 @case()
@@ -388,8 +387,7 @@ def clamp_and_table(bits, g):
 
 @case((8, 16, 32), ((0, 2, 1, 3), (0, 3, 1, 2)))
 def transpose(bits, perms, g):
-    shape = tuple(SHAPE[axis] for axis in perms)
-    return g.op("TRANSPOSE", g.input(bits, SHAPE), shape=shape, perms=perms)
+    return g.transpose(g.input(bits, SHAPE), perms)
 
 
 @case((8, 16), (1, 2))

@@ -11,10 +11,15 @@ from tests.harness import ROOT, TIMEOUT_S, missing
 # Finds Vela's streams in one of ExecuTorch's programs.
 BLOCK_STREAM = re.compile(b"vela_bin_stream.*?vela_end_stream.{17}", re.DOTALL)
 TARGETS = ("ethos-u55-128", "ethos-u55-256", "ethos-u65-256", "ethos-u65-512")
+U85_TARGETS = tuple(f"ethos-u85-{macs}" for macs in (128, 256, 512, 1024, 2048))
 # MLIA's profiles, which are tosac's defaults too: a system configuration and a memory mode.
 _PROFILES = {
-    "u55": ("Ethos_U55_High_End_Embedded", "Shared_Sram"),
-    "u65": ("Ethos_U65_High_End", "Dedicated_Sram_384KB"),
+    **dict.fromkeys(TARGETS[:2], ("Ethos_U55_High_End_Embedded", "Shared_Sram")),
+    **dict.fromkeys(TARGETS[2:], ("Ethos_U65_High_End", "Dedicated_Sram_384KB")),
+    **{
+        target: (f"Ethos_U85_SYS_DRAM_{speed}", "Dedicated_Sram_384KB")
+        for target, speed in zip(U85_TARGETS, ("Low", "Mid", "Mid", "High", "High"), strict=True)
+    },
 }
 
 
@@ -30,7 +35,7 @@ def program(name="vela"):
 
 def run(model, output, target, *flags, system_config=None, memory_mode=None, config="Arm/vela.ini"):
     """Compiles a .tosa file to the raw .npz `output`, and returns what Vela printed."""
-    default_system, default_mode = _PROFILES[target.split("-")[1]]
+    default_system, default_mode = _PROFILES[target]
     with tempfile.TemporaryDirectory() as scratch:
         # Vela goes by the extension.
         source = shutil.copy(model, Path(scratch) / "model.tosa")
