@@ -2,6 +2,9 @@
 
 from collections import Counter
 
+import pytest
+
+from tests.ethosu import proof, tangled_graphs
 from tests.ethosu.mutations import assert_caught, mutate, mutate_tangled_graphs
 from tests.ethosu.vela import BLOCK_STREAM
 from tests.harness import corpus
@@ -26,3 +29,14 @@ def test_velas_u85_streams_are_accepted_and_their_mutants_are_not(tmp_path):
     assert streams["sound"] >= 28
     assert_caught(caught, tried)
     assert caught["wait_removed"] == tried["wait_removed"] > 100
+
+
+@pytest.mark.parametrize("name", ["COND_IF", "WHILE_LOOP"])
+def test_branches_are_followed(name, tmp_path):
+    model = tangled_graphs.write_control_flow(name, tmp_path / "model.tosa")
+    with proof.vela_compiler() as compile_model:
+        stream = compile_model(proof.Model(model, [], None), "ethos-u85-256")
+    caught, tried = Counter(), Counter()
+    mutate(stream, caught, tried, samples=1000)
+    assert caught["address_far"] == tried["address_far"] > 0
+    assert caught["wait_removed"] > 0

@@ -1,11 +1,13 @@
 """Random graphs that lead Vela to blocks, chains and waits of every kind. They are only compiled
 and checked, never run, so their values do not matter and their feature maps can be large."""
 
+import json
 import math
 
 import numpy as np
 
 from tests.ethosu.tosa_builder import NAN, Builder
+from tests.harness import flatc, tensor
 
 MAX_ELEMENTS = 200_000
 
@@ -124,3 +126,42 @@ def write(seed, path):
     while len(b.values) < 9 and np.prod(b.values[-1].shape) < MAX_ELEMENTS:
         b.values.append(b.pick(*steps)(b.values[-1]))
     return b.write(path, b.table(b.values[-1]))
+
+
+def write_control_flow(name, path):
+    """A COND_IF or a WHILE_LOOP between two tables, with a convolution in each part."""
+    shape = (1, 8, 8, 16)
+    parts = {part: Builder(0) for part in ("main", "first", "second")}
+    main, first, second = parts.values()
+
+    def is_positive(b, x):
+        return b.op("GREATER", x, b.constant(32, 0), bits=1)
+
+    def convolved(b, x):
+        return b.rescale(b.conv(x, 16, pad=(1, 1, 1, 1)), 8)
+
+    count, image = main.input(32, (1,)), main.table(main.input(8, shape))
+    if name == "COND_IF":
+        outputs = [[convolved(b, b.input(8, shape))] for b in (first, second)]
+        graphs = {"then_graph": "first", "else_graph": "second"}
+        result = main.op(name, is_positive(main, count), image, bits=8, shape=shape, **graphs)
+    else:
+        counts, images = zip(
+            *[(b.input(32, (1,)), b.input(8, shape)) for b in (first, second)], strict=True
+        )
+        fewer = second.binary("SUB", counts[1], second.constant(32, 1))
+        outputs = [[is_positive(first, counts[0])], [fewer, convolved(second, images[1])]]
+        result = main.op(
+            name, count, image, bits=8, shape=shape, cond_graph="first", body_graph="second"
+        )
+        main.block["tensors"].append(tensor("left", "INT32", [1]))
+        main.block["operators"][-1]["outputs"].insert(0, "left")
+    regions = []
+    for (part, b), values in zip(parts.items(), [[main.table(result)], *outputs], strict=True):
+        block = {**b.block, "name": part, "outputs": [value.name for value in values]}
+        regions.append({"name": part, "blocks": [block]})
+    version = {"_major": 1, "_minor": 0, "_patch": 0, "_draft": False}
+    text = json.dumps({"version": version, "regions": regions}).replace('"INT1"', '"BOOL"')
+    path.with_suffix(".json").write_text(text)
+    flatc("--binary", "-o", path.parent, path.with_suffix(".json"))
+    return path

@@ -119,7 +119,7 @@ class Checker {
         starts.push_back(branch->target);
         if (!branch->conditional) break;
       }
-      TRY(handover_.finish());
+      TRY(std::exchange(handover_, {}).finish());
       in_flight_.wait(KernelWait{0});
       in_flight_.wait(DmaWait{0});
     }
