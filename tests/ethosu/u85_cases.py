@@ -2,8 +2,6 @@
 
 import functools
 
-import numpy as np
-
 from tests.ethosu import tosa_cases
 from tests.ethosu.tosa_builder import BOOL, NAN
 from tests.ethosu.tosa_cases import (
