@@ -9,11 +9,17 @@ import numpy as np
 
 from tests.ethosu import proof, vela
 from tests.ethosu.tosa_builder import Builder
-from tests.ethosu.weights import DEPTHWISE, WEIGHT_BASES, WEIGHT_REGION, convolutions
+from tests.ethosu.weights import (
+    DEPTHWISE,
+    U85_WEIGHT_BASES,
+    U85_WEIGHT_FORMAT,
+    WEIGHT_REGION,
+    convolutions,
+)
 from tests.harness import BIN, TIMEOUT_S
 
 MACS = (128, 256, 512, 1024, 2048)
-OFM_DEPTH, BLOCK_DEPTH, KERNEL_STRIDE, ACC_FORMAT, WEIGHT_FORMAT = 0x113, 0x117, 0x122, 0x124, 0x12E
+OFM_DEPTH, BLOCK_DEPTH, KERNEL_STRIDE, ACC_FORMAT = 0x113, 0x117, 0x122, 0x124
 SCALE_REGION, SCALE_BASE = 0x129, 0x4022
 STRIDE_BITS = ((1, 9), (0, 6))
 # With the constants in SRAM, Vela prefers the fast format.
@@ -98,12 +104,12 @@ def _compare(stream, macs, description, folder, tally):
         mode = {
             "microblock": macs // 8 // MICROBLOCK_PIXELS[registers[ACC_FORMAT] >> 8 & 7],
             "part-kernel": registers[KERNEL_STRIDE] >> 2 & 1,
-            "fast": registers[WEIGHT_FORMAT] & 1,
-            "sparse": registers[WEIGHT_FORMAT] >> 4 & 1,
+            "fast": registers[U85_WEIGHT_FORMAT] & 1,
+            "sparse": registers[U85_WEIGHT_FORMAT] >> 4 & 1,
             "48 bits": registers[ACC_FORMAT] & 1,
         }
         (folder / "records").write_bytes(read(SCALE_REGION, SCALE_BASE, SCALE_BASE + 1))
-        for index, base in enumerate(WEIGHT_BASES):
+        for index, base in enumerate(U85_WEIGHT_BASES):
             (folder / f"stream{index}").write_bytes(read(WEIGHT_REGION, base, base + 1))
         # Vela drops a stride that makes no difference.
         window = registers[KERNEL_STRIDE]

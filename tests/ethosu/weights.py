@@ -12,7 +12,9 @@ from tests.harness import TIMEOUT_S
 HEADER_WORDS = 8
 HAS_PAYLOAD = 0x4000
 CONV, DEPTHWISE, DMA_START = 2, 3, 0x10
-WEIGHT_REGION, WEIGHT_BASES = 0x128, (0x4020, 0x4090, 0x4092, 0x4094)
+WEIGHT_REGION, WEIGHT_BASES = 0x128, (0x4020, 0x4090)
+U85_WEIGHT_BASES = (*WEIGHT_BASES, 0x4092, 0x4094)
+U85_WEIGHT_FORMAT = 0x12E  # Its lowest bit is set for the fast format.
 DMA_SOURCE_REGION, DMA_TARGET_REGION = 0x130, 0x131
 DMA_SOURCE, DMA_TARGET, DMA_LENGTH = 0x4030, 0x4031, 0x4032
 
@@ -40,10 +42,14 @@ def convolutions(path):
 
 
 def weight_streams(path):
-    """Those that the convolutions read, each once."""
+    """Those in the MLW format that the convolutions read, each once."""
+    with np.load(path) as file:
+        is_u85 = np.frombuffer(file["cmd_data"].tobytes(), "<u4")[2] >> 28 == 2
     streams = {}
-    for _, _, read in convolutions(path):
-        streams |= {read(WEIGHT_REGION, base, base + 1): None for base in WEIGHT_BASES}
+    for _, registers, read in convolutions(path):
+        if not (is_u85 and registers[U85_WEIGHT_FORMAT] & 1):
+            bases = U85_WEIGHT_BASES if is_u85 else WEIGHT_BASES
+            streams |= {read(WEIGHT_REGION, base, base + 1): None for base in bases}
     return [stream for stream in streams if stream]
 
 
