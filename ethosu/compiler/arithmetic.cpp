@@ -63,7 +63,7 @@ Result<> rescale_channels(Builder& builder, const Input& input, const View& targ
   return builder.write_as(target, shape, [&](const View& output) {
     if (!builder.abilities.pools_sums) {
       Filter ones = {channels, 1, 1, 1, std::vector<int16_t>(channels, 1)};
-      return convolve(builder, {{source, std::move(ones), true}}, output, epilogue);
+      return convolve(builder, {source, std::move(ones), true}, output, epilogue);
     }
     const Filter scales = {channels, 1, 1, 0, {}, Shape(channels), epilogue.scales};
     return add_windowed(

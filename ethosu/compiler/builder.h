@@ -95,6 +95,7 @@ class Builder {
 
  private:
   Result<View> dense_copy(const View& view);
+  void prefer_elementwise(Kernel& copy) const;
   [[nodiscard]] bool can_write(const Kernel& kernel) const;
   [[nodiscard]] bool can_combine(const View& a, const View& b, const View& target) const;
   Result<> add_volumes(const Kernel& pattern, std::span<const View> views);

@@ -207,7 +207,6 @@ class Compiles : public ::testing::TestWithParam<Case> {};
 TEST_P(Compiles, Exactly) {
   const Graph graph = parse(GetParam().graph);
   for (const Accelerator& npu : accelerators()) {
-    if (npu.is_u85()) continue;
     SCOPED_TRACE(npu.name);
     const Result<Executable> executable = compile(
         graph, options_for(npu.name, npu.macs_per_core == 128 ? Goal::Size : Goal::Performance));

@@ -5,10 +5,9 @@ namespace tosac::ethosu::compiler {
 namespace {
 
 // The elements of a constant that `view` picks, in order and less their zero point.
-std::vector<int16_t> weights_of(const Tensor& tensor, const View& view, int64_t zero_point) {
+std::vector<int16_t> weights_of(Bytes bytes, const View& view, int64_t zero_point) {
   std::vector<int16_t> weights;
   weights.reserve(element_count(view.shape));
-  const Bytes bytes = tensor.data.view();
   for (int64_t output = 0; output < view.shape[0]; ++output) {
     for (int64_t y = 0; y < view.shape[1]; ++y) {
       for (int64_t x = 0; x < view.shape[2]; ++x) {
@@ -24,9 +23,9 @@ std::vector<int16_t> weights_of(const Tensor& tensor, const View& view, int64_t 
 }
 
 // `view` is of 8-bit weights, as outputs, rows, columns and inputs.
-Filter filter_of(const Tensor& tensor, const View& view, int64_t zero_point) {
+Filter filter_of(Bytes bytes, const View& view, int64_t zero_point) {
   return {view.shape[0], view.shape[1], view.shape[2], view.shape[3],
-          weights_of(tensor, view, zero_point)};
+          weights_of(bytes, view, zero_point)};
 }
 
 class Layer {
@@ -36,8 +35,7 @@ class Layer {
       : builder_(builder),
         node_(node),
         input_{input, {node.integer(Arg::InputZp)}},
-        weights_(builder.contents(weights)),
-        whole_(weights_ ? View::dense(0, weights_->type) : weights),
+        whole_(weights),
         biases_(std::move(biases)),
         strides_(node.integers(Arg::Stride)) {}
 
@@ -52,7 +50,7 @@ class Layer {
 
  private:
   Result<> plain(const View& target, const Epilogue& epilogue) {
-    return convolve(builder_, {windowed(term(whole_), 0)}, target, epilogue);
+    return convolve(builder_, windowed(term(whole_), 0), target, epilogue);
   }
 
   Result<> depthwise(const View& target, const Epilogue& epilogue) {
@@ -69,25 +67,36 @@ class Layer {
     Convolution each = windowed(
         term(whole_.reshaped({shape[0], shape[1], outputs, 1})->permuted({{2, 0, 1, 3}})), 0);
     each.is_depthwise = input_.view.shape[3] == outputs;
-    return convolve(builder_, {std::move(each)}, target, epilogue);
+    return convolve(builder_, std::move(each), target, epilogue);
   }
 
-  // Each plane of the output is a sum over planes of the input.
+  // Each plane of the output is one convolution, whose channels are those of several planes.
   Result<> three_dimensional(const View& target, const Epilogue& epilogue) {
     const Window planes = window(0);
+    const View source = input_.view;
     for (int64_t plane = 0; plane < target.shape[1]; ++plane) {
-      std::vector<Convolution> terms;
-      for (int64_t tap = 0; tap < whole_.shape[1]; ++tap) {
-        const int64_t source = planes.reach({plane, plane + 1}).begin + tap * planes.dilation;
-        if (source < 0 || source >= input_.view.shape[1]) continue;
-        terms.push_back(windowed(term(whole_.without(1, tap)), 1));
-        terms.back().input.view = input_.view.without(1, source);
-        if (terms.size() > 1) terms.back().filter.biases.clear();
+      const int64_t origin = planes.first_read(plane);
+      const int64_t first = std::max<int64_t>(ceil_div(-origin, planes.dilation), 0);
+      const int64_t count =
+          std::min(whole_.shape[1], ceil_div(source.shape[1] - origin, planes.dilation)) - first;
+      Convolution each = only_biases(source.without(1, 0));
+      if (count > 0) {
+        const View taps = TRY(side_by_side(whole_.sliced(1, first, count)));
+        each = windowed(term(taps), 1);
+        each.input.view = TRY(side_by_side(
+            source.sliced(1, origin + first * planes.dilation, count, planes.dilation)));
       }
-      if (terms.empty()) terms.push_back(only_biases(input_.view.without(1, 0)));
-      TRY(convolve(builder_, std::move(terms), target.without(1, plane), epilogue));
+      TRY(convolve(builder_, std::move(each), target.without(1, plane), epilogue));
     }
     return {};
+  }
+
+  // From [N,D,H,W,C] to [N,H,W,D*C].
+  Result<View> side_by_side(const View& view) {
+    const Shape& shape = view.shape;
+    const View joined = TRY(builder_.reshaped(view.permuted({{0, 2, 3, 1, 4}}),
+                                              {shape[0], shape[2], shape[3], shape[1] * shape[4]}));
+    return builder_.readable(joined);
   }
 
   // The outputs that lie a stride apart are an ordinary convolution, with some of the taps in
@@ -115,19 +124,20 @@ class Layer {
       Convolution each = element_count(taps.shape) > 0 ? term(taps) : only_biases(input_.view);
       if (element_count(taps.shape) > 0)
         std::tie(each.y, each.x) = std::pair(windows[0], windows[1]);
-      TRY(convolve(builder_, {std::move(each)}, outputs, epilogue));
+      TRY(convolve(builder_, std::move(each), outputs, epilogue));
     }
     return {};
   }
 
   [[nodiscard]] Convolution term(const View& taps) const {
     const int64_t zero_point = node_.integer(Arg::WeightZp);
-    if (!weights_) {
+    const std::optional<SharedBytes>& weights = builder_.network.buffers[taps.buffer].constant;
+    if (!weights) {
       return {.input = input_,
               .filter = {taps.shape[0], taps.shape[1], taps.shape[2], taps.shape[3]},
               .weights = Input{taps, {zero_point}}};
     }
-    Convolution result = {input_, filter_of(*weights_, taps, zero_point)};
+    Convolution result = {input_, filter_of(weights->view(), taps, zero_point)};
     result.filter.biases = biases_;
     return result;
   }
@@ -153,7 +163,6 @@ class Layer {
   Builder& builder_;
   const NodeView& node_;
   Input input_;
-  std::optional<Tensor> weights_;  // If they are constant.
   View whole_;
   std::vector<int64_t> biases_;
   std::vector<int64_t> strides_;
@@ -166,9 +175,10 @@ Result<> multiply_by_constant(Builder& builder, const Input& input, const Tensor
   for (int64_t batch = 0; batch < target.shape[0]; ++batch) {
     const View taps = weights.without(0, batch).permuted({{1, 0}}).with_axis(1).with_axis(1);
     const auto image = [&](const View& view) { return view.sliced(0, batch, 1).with_axis(0); };
-    TRY(convolve(builder,
-                 {{{image(input.view), input.prologue}, filter_of(tensor, taps, zero_point)}},
-                 image(target), epilogue));
+    TRY(convolve(
+        builder,
+        {{image(input.view), input.prologue}, filter_of(tensor.data.view(), taps, zero_point)},
+        image(target), epilogue));
   }
   return {};
 }

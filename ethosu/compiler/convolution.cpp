@@ -214,36 +214,51 @@ Result<> add_term(Builder& builder, Convolution term, View target, const Epilogu
   return add_windowed(builder, std::move(kernel), term.input, target, epilogue);
 }
 
-// Weights that are not constant serve one tap at a time, without biases.
-Result<> add_taps(Builder& builder, Convolution term, const Shape& shape,
-                  std::optional<View>& sum) {
+// The input that each tap of each output reads, as [N,H,W,rows,columns,C].
+Result<View> patches_of(Builder& builder, Convolution term, const Shape& output) {
   term.y.taps = term.filter.height;
   term.x.taps = term.filter.width;
-  TRY(builder.expect_kernels(2 * term.y.taps * term.x.taps));
-  TRY(settle_padding(builder, term, shape, 0));
-  for (int64_t y = 0; y < term.y.taps; ++y) {
-    for (int64_t x = 0; x < term.x.taps; ++x) {
-      const Input pixels = {term.input.view.sliced(1, y * term.y.dilation, shape[1], term.y.stride)
-                                .sliced(2, x * term.x.dilation, shape[2], term.x.stride),
-                            term.input.prologue};
-      Input tap = {term.weights->view.without(1, y).without(1, x), term.weights->prologue};
-      const View part = builder.allocate({DType::Int32, shape});
-      if (term.is_depthwise) {
-        tap.view = *tap.view.reshaped({1, 1, 1, shape[3]});
-        TRY(builder.elementwise(ElementwiseMode::Mul, pixels, tap, part));
-      } else {
-        TRY(multiply_tensors(builder, pixels, tap, part, {}));
-      }
-      sum = sum ? TRY(builder.computed(ElementwiseMode::Add, *sum, part)) : part;
-    }
-  }
-  return {};
+  TRY(settle_padding(builder, term, output, 0));
+  const View& input = term.input.view;
+  View patches = input.sliced(1, 0, output[1], term.y.stride)
+                     .sliced(2, 0, output[2], term.x.stride)
+                     .with_axis(3, term.x.taps)
+                     .with_axis(3, term.y.taps);
+  patches.strides[3] = input.strides[1] * term.y.dilation;
+  patches.strides[4] = input.strides[2] * term.x.dilation;
+  return patches;
 }
 
-Result<> convolve_by_taps(Builder& builder, std::vector<Convolution> terms, const View& target,
-                          const Epilogue& epilogue) {
+// Weights that are not constant make it a MATMUL, or if it is depthwise a sum of products.
+Result<> convolve_with_tensor(Builder& builder, const Convolution& term, const View& target,
+                              const Epilogue& epilogue) {
+  const Filter& filter = term.filter;
+  const int64_t pixels = element_count(target.shape) / filter.outputs;
+  const int64_t depth = filter.index(1, 0, 0, 0);
+  // A constant input's patches are made here.
+  TRY(builder.expect_weights(saturating_product(pixels, depth)));
+  const View patches = TRY(patches_of(builder, term, target.shape));
+  const auto& [weights, weight_prologue] = *term.weights;
+  if (!term.is_depthwise) {
+    const View rows = TRY(builder.dense(patches));
+    const View columns = TRY(builder.dense(weights));
+    return builder.write_as(target, {1, 1, pixels, filter.outputs}, [&](const View& output) {
+      return multiply_tensors(builder, {*rows.reshaped({1, 1, pixels, depth}), term.input.prologue},
+                              {*columns.reshaped({filter.outputs, depth}), weight_prologue}, output,
+                              epilogue);
+    });
+  }
+  TRY(builder.expect_kernels(2 * depth));
   std::optional<View> sum;
-  for (Convolution& term : terms) TRY(add_taps(builder, std::move(term), target.shape, sum));
+  for (int64_t tap = 0; tap < depth; ++tap) {
+    const auto [y, x] = std::pair(tap / filter.width, tap % filter.width);
+    const View factors = *weights.without(1, y).without(1, x).reshaped({1, 1, 1, filter.outputs});
+    const View part = builder.allocate({DType::Int32, target.shape});
+    TRY(builder.elementwise(ElementwiseMode::Mul,
+                            {patches.without(3, y).without(3, x), term.input.prologue},
+                            Input{factors, weight_prologue}, part));
+    sum = sum ? TRY(builder.computed(ElementwiseMode::Add, *sum, part)) : part;
+  }
   return rescale(builder, {*sum}, target, epilogue);
 }
 
@@ -277,14 +292,12 @@ Result<> add_windowed(Builder& builder, Kernel kernel, const Input& input, const
   return {};
 }
 
-Result<> convolve(Builder& builder, std::vector<Convolution> terms, const View& target,
+Result<> convolve(Builder& builder, Convolution whole, const View& target,
                   const Epilogue& epilogue) {
-  if (terms[0].weights) return convolve_by_taps(builder, std::move(terms), target, epilogue);
+  whole.input.view = TRY(builder.readable(whole.input.view));
+  if (whole.weights) return convolve_with_tensor(builder, whole, target, epilogue);
   std::vector<Convolution> pieces;
-  for (Convolution& term : terms) {
-    term.input.view = TRY(builder.readable(term.input.view));
-    split_into(pieces, std::move(term));
-  }
+  split_into(pieces, std::move(whole));
   if (pieces.size() == 1) return add_term(builder, std::move(pieces[0]), target, epilogue);
   const auto add_largest = [](int64_t sum, const Convolution& piece) {
     return std::min(sum + largest_int16_sum(piece.filter), int64_t{UINT32_MAX});
@@ -292,8 +305,8 @@ Result<> convolve(Builder& builder, std::vector<Convolution> terms, const View& 
   if (pieces[0].input.view.dtype == DType::Int16 &&
       std::ranges::fold_left(pieces, 0, add_largest) > INT32_MAX) {
     return refusal(
-        "an int16 filter whose sums could pass 32 bits must fit one window of 64 rows, 4,096 taps "
-        "and one plane",
+        "an int16 filter whose sums could pass 32 bits must fit one window of 64 rows and "
+        "4,096 taps",
         "use a smaller kernel or dilation, or int8");
   }
   std::optional<View> sum;

@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t kMaxPlanes = 8;  // With more, a transposing filter costs more than it saves.
 constexpr int64_t kPixelGroup = 16;
 constexpr int64_t kMinGroups = 16;
+constexpr int64_t kElementwiseLanes = 8;
 
 // An NPU that cannot pool 32-bit elements moves them as pairs of 16-bit ones.
 void split_words(View& source, View& target) {
@@ -136,7 +137,33 @@ Result<> Builder::copy(const Input& source, const View& target, const Epilogue& 
   Kernel kernel = {.pool = summing_pool(from.dtype)};
   source.prologue.apply_to(kernel.input);
   epilogue.apply_to(kernel);
-  return add_volumes(kernel, {{to, from}});
+  const size_t first = network.kernels.size();
+  TRY(add_volumes(kernel, {{to, from}}));
+  for (Kernel& added : std::span(network.kernels).subspan(first)) prefer_elementwise(added);
+  return {};
+}
+
+// It takes half the cycles of a pool, and can work in place.
+void Builder::prefer_elementwise(Kernel& copy) const {
+  const int bytes = copy.input.element_bytes;
+  Kernel same = copy;
+  same.unit = Unit::Elementwise;
+  same.input2 = {.element_bytes = bytes, .is_unsigned = copy.input.is_unsigned};
+  if (abilities.scales_freely) {
+    same.scalar = 0;
+    if (std::max(bytes, copy.output.element_bytes) <= 4 && can_write(same)) copy = std::move(same);
+    return;
+  }
+  // There an ADD is slower still, and a MAX cannot scale.
+  const auto is_plain = [&](const FeatureMap& map) {
+    return map.element_bytes == bytes && !map.is_unsigned && map.zero_point == 0 &&
+           map.extent.depth >= kElementwiseLanes && map.x_stride_bytes >= 0 &&
+           map.y_stride_bytes >= 0;
+  };
+  same.elementwise = ElementwiseMode::Max;
+  same.scalar = bytes == 1 ? INT8_MIN : INT16_MIN;
+  if (copy.scale == Scale() && is_plain(copy.input) && is_plain(copy.output))
+    copy = std::move(same);
 }
 
 // The source's rows and columns overlap, so it needs only a few elements.

@@ -64,7 +64,8 @@ std::optional<Result<>> lower_logic(Builder& builder, const NodeView& node,
     case Op::LogicalNot: return builder.elementwise(Not, inputs[0], {}, target);
     case Op::Intdiv: return binary(Div);
     case Op::LogicalLeftShift: return binary(Shl, {.activation = {.wraps = true}});
-    case Op::LogicalRightShift: return binary(Lsr, {.activation = {.wraps = true}});
+    case Op::LogicalRightShift:
+      return binary(Lsr, {.rounding = Rounding::Double, .activation = {.wraps = true}});
     case Op::ArithmeticRightShift:
       return binary(
           Shr, {.rounding = node.flag(Arg::Round) ? Rounding::Natural : Rounding::TowardLower});

@@ -118,14 +118,15 @@ class Lowering {
       return refusal("the NPU cannot store int48",
                      "follow each int16 sum with one RESCALE, and nothing else");
     }
-    if (producers_[value.index].valid() &&
-        !std::ranges::contains(graph_.outputs, value, &Port::value))
-      return {};
+    if (producers_[value.index].valid() && !outputs_.contains(value)) return {};
     return refusal("an input or output cannot be int48", "follow each int16 sum with a RESCALE");
   }
 
   void find_homes() {
-    for (const Port& output : graph_.outputs) ++readers_[output.value];
+    for (const Port& output : graph_.outputs) {
+      outputs_.insert(output.value);
+      ++readers_[output.value];
+    }
     for (const Group& group : groups_) {
       for (const ValueId result : graph_.node(group.last).results) writers_[result] = &group;
       for (const Group::Source& source : group.sources) ++readers_[source.value];
@@ -225,7 +226,10 @@ class Lowering {
     const NodeView core(graph_, graph_.node(group.core.value_or(group.last)));
     if (group.core) TRY(check_operands(core));
     if (group.core && is_only_view(core.op())) {
-      views_[last.result()] = TRY(view_of(builder_, core, inputs[0].view));
+      const View result = TRY(view_of(builder_, core, inputs[0].view));
+      // An output is copied anyway, and later readers may as well have that copy.
+      views_[last.result()] =
+          outputs_.contains(last.result()) ? TRY(builder_.dense(result)) : result;
       return {};
     }
     const auto write = [&](const View& target) {
@@ -318,6 +322,7 @@ class Lowering {
   std::map<ValueId, Home> homes_;
   std::map<ValueId, int> readers_;
   std::map<ValueId, const Group*> writers_;
+  std::set<ValueId> outputs_;
   std::set<ValueId> masked_;  // The inputs whose views are now masks.
   std::vector<Layer> layers_;
   bool is_whole_;

@@ -14,7 +14,7 @@ constexpr int64_t kMaxIndices = UINT16_MAX;  // Of one DMA.
 // The indices name columns of the input for a gather, and of the target for a scatter.
 Result<> copy_columns(Builder& builder, Unit unit, const View& input, const View& indices,
                       const View& target) {
-  const View source = TRY(builder.readable(input));
+  const View source = TRY(builder.dense(input));
   const View positions = TRY(builder.readable(indices));
   const auto [batches, count] = std::pair(indices.shape[0], indices.shape[1]);
   TRY(builder.expect_kernels(batches * ceil_div(count, kMaxIndices)));
@@ -32,6 +32,15 @@ Result<> copy_columns(Builder& builder, Unit unit, const View& input, const View
     }
   }
   return {};
+}
+
+// A DMA leaves no gaps between the columns.
+Result<> write_densely(Builder& builder, const View& target,
+                       const std::function<Result<>(const View&)>& write) {
+  if (target.is_dense()) return write(target);
+  const View between = builder.allocate(target.type());
+  TRY(write(between));
+  return builder.copy({between}, target);
 }
 
 }  // namespace
@@ -114,13 +123,17 @@ Result<> tile(Builder& builder, const View& input, const View& target) {
 }
 
 Result<> gather(Builder& builder, const View& values, const View& indices, const View& target) {
-  return copy_columns(builder, Unit::Gather, values, indices, target);
+  return write_densely(builder, target, [&](const View& output) {
+    return copy_columns(builder, Unit::Gather, values, indices, output);
+  });
 }
 
 Result<> scatter(Builder& builder, const View& values, const View& indices, const View& updates,
                  const View& target) {
-  TRY(builder.copy({values}, target));
-  return copy_columns(builder, Unit::Scatter, updates, indices, target);
+  return write_densely(builder, target, [&](const View& output) -> Result<> {
+    TRY(builder.copy({values}, output));
+    return copy_columns(builder, Unit::Scatter, updates, indices, output);
+  });
 }
 
 }  // namespace tosac::ethosu::compiler

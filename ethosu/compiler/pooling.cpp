@@ -72,7 +72,7 @@ Result<> pool_unpadded(Builder& builder, Kernel kernel, const Input& input, cons
   Convolution sum = {
       input, {target.shape[3], kernel.y.taps, kernel.x.taps}, true, kernel.y, kernel.x};
   TRY(fill_filter(builder, sum.filter, 1));
-  if (input.view.dtype == DType::Int8) return convolve(builder, {std::move(sum)}, target, epilogue);
+  if (input.view.dtype == DType::Int8) return convolve(builder, std::move(sum), target, epilogue);
   if (kernel.y.taps * kernel.x.taps > UINT16_MAX) {
     return refusal(
         "an int16 average over more than 256 rows or columns has at most 65,535 elements",
@@ -80,7 +80,7 @@ Result<> pool_unpadded(Builder& builder, Kernel kernel, const Input& input, cons
   }
   // A sum of more than 32 bits takes a multiplier of only 16, which the reciprocal is not.
   const View sums = builder.allocate({DType::Int32, target.shape});
-  TRY(convolve(builder, {std::move(sum)}, sums, {}));
+  TRY(convolve(builder, std::move(sum), sums, {}));
   return rescale(builder, {sums}, target, epilogue);
 }
 

@@ -20,8 +20,8 @@ struct Convolution {
   std::optional<Input> weights;
 };
 
-// The sum of the terms, each of any size, stride or dilation.
-Result<> convolve(Builder& builder, std::vector<Convolution> terms, const View& target,
+// Of any size, stride or dilation.
+Result<> convolve(Builder& builder, Convolution whole, const View& target,
                   const Epilogue& epilogue);
 // Adds a kernel for each image of `input`. Its window may have any stride, and the images need not
 // fit the registers.
@@ -33,7 +33,7 @@ Result<> add_windowed(Builder& builder, Kernel kernel, const Input& input, const
 // `inputs` are the input, the weights and the biases.
 Result<> lower_convolution(Builder& builder, const NodeView& node, std::span<const Input> inputs,
                            const View& target, const Epilogue& epilogue);
-// The products of each pixel of `input`, [N,H,W,C], with each row of `weights`, [outputs,C].
+// The products of each pixel of `input`, [1,1,W,C], with each row of `weights`, [outputs,C].
 Result<> multiply_tensors(Builder& builder, const Input& input, const Input& weights,
                           const View& target, const Epilogue& epilogue);
 Result<> lower_matmul(Builder& builder, const NodeView& node, const View& a, const View& b,

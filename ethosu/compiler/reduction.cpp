@@ -58,10 +58,10 @@ Result<> sum_narrow(Builder& builder, Input input, const View& target, const Epi
   term.input = {source, input.prologue};
   const std::optional<View> direct = target.reshaped(output);
   if (direct && direct->is_readable() && epilogue.scales.size() == 1) {
-    return convolve(builder, {std::move(term)}, *direct, epilogue);
+    return convolve(builder, std::move(term), *direct, epilogue);
   }
   const View sums = builder.allocate({DType::Int32, output});
-  TRY(convolve(builder, {std::move(term)}, sums, {}));
+  TRY(convolve(builder, std::move(term), sums, {}));
   return rescale(builder, {*sums.reshaped(target.shape)}, target, epilogue);
 }
 

@@ -102,7 +102,7 @@ Result<> apply(Builder& builder, const Axis& y, const Axis& x, const View& input
         filter.weights.push_back(static_cast<int16_t>(
             row.weights[i / filter.width % filter.height] * column.weights[i % filter.width]));
       }
-      TRY(convolve(builder, {{{input}, std::move(filter), true, y.window(row), x.window(column)}},
+      TRY(convolve(builder, {{input}, std::move(filter), true, y.window(row), x.window(column)},
                    outputs, epilogue));
     }
   }

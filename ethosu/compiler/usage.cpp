@@ -73,6 +73,8 @@ std::vector<Usage> find_usages(const Network& network) {
       usage.suits_bricks &= !kernel.is_pool(PoolMode::ReduceSum);
     }
     use(kernel.output, i).last_write = i;
+    // A transposed output cannot be in two tiles, as a ring would need.
+    usages[kernel.output.buffer].goes_by_rows &= !kernel.output.is_transposed();
     ++i;
   }
   for (const size_t input : network.inputs) {

@@ -18,11 +18,14 @@ bool has_constant_filter(const NodeView& node) {
 
 bool suits_u85(const NodeView& node) {
   if (node.op() == Op::Identity) return node.input_type().dtype != Int48;
+  // Each of their batches is an operation, and a stream has a limit on those.
+  if (node.op() == Op::Matmul || node.op() == Op::Gather || node.op() == Op::Scatter)
+    return node.input_type().shape[0] <= 1000;
   if (!node.has(Arg::Weight)) return true;
   if (node.input_type().dtype == Int8)
     return has_constant_filter(node) || node.type(Arg::Weight).dtype == Int8;
   // Partial sums of int16 would not fit 32 bits.
-  return has_constant_filter(node) && node.op() != Op::Conv3d &&
+  return has_constant_filter(node) &&
          node.type(Arg::Weight).element_count() / node.result_type().shape.back() <= 32'000;
 }
 
@@ -42,7 +45,7 @@ bool suits_u55(const NodeView& node) {
     case Op::Select: return false;
     case Op::ArithmeticRightShift:
       return node.flag(Arg::Round) || node.graph().is_constant(node.input(1));
-    case Op::Matmul: return node.input_type().dtype != Int16;
+    case Op::Matmul: return suits_u85(node) && node.input_type().dtype != Int16;
     default: return suits_u85(node) && (!node.has(Arg::Weight) || has_constant_filter(node));
   }
 }

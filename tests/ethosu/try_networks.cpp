@@ -143,7 +143,7 @@ int main(int argc, char** argv) try {
   if (argc != 3 && argc != 4) return 2;
   Npus npus;
   for (const Accelerator& npu : accelerators()) {
-    if (argc == 3 ? !npu.is_u85() : npu.name.starts_with(argv[3])) npus.push_back(&npu);
+    if (argc == 3 || npu.name.starts_with(argv[3])) npus.push_back(&npu);
   }
   if (npus.empty()) return 2;
   if (argv[1] == std::string_view("--text")) return passes(argv[2], npus) ? 0 : 1;
