@@ -61,3 +61,13 @@ function(tosac_embed_hash target name)
   target_sources(${target} PRIVATE ${output})
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
+
+# tosac_schema(TARGET NAME): `#include "NAME/schema_generated.h"` gives this folder's schema.fbs.
+# It is generated while configuring, so that linters find it without a build.
+function(tosac_schema target name)
+  get_target_property(flatc flatbuffers::flatc LOCATION)
+  execute_process(COMMAND ${flatc} --cpp --scoped-enums -o ${PROJECT_BINARY_DIR}/generated/${name}
+                          ${CMAKE_CURRENT_SOURCE_DIR}/schema.fbs COMMAND_ERROR_IS_FATAL ANY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS schema.fbs)
+  target_include_directories(${target} SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
+endfunction()
