@@ -1,7 +1,5 @@
 #include "analysis/ethosu.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <ranges>
 
@@ -11,8 +9,6 @@
 
 namespace tosac {
 namespace {
-
-constexpr std::string_view kOtherNpus[] = {"ethos-u55-32", "ethos-u55-64"};
 
 // Which of the graph's inputs its outputs depend on.
 std::vector<size_t> needed_inputs(const Graph& graph) {
@@ -64,22 +60,6 @@ Result<std::vector<Tensor>> run_as(const Graph& graph, const ethosu::Executable&
 }
 
 }  // namespace
-
-Result<const ethosu::Accelerator*> find_target(std::string_view name) {
-  if (name == "vulkan") return nullptr;
-  const ethosu::Accelerator* accelerator = ethosu::find_accelerator(name);
-  if (accelerator != nullptr) return accelerator;
-  Failure failure = fail(Code::Usage, "there is no target {}", quote(name));
-  if (std::ranges::contains(kOtherNpus, name)) {
-    failure = unsupported("target {}: this Ethos-U is not supported", quote(name));
-  } else if (name.ends_with(".toml")) {
-    failure = unsupported("target {}: a profile's .toml file is not supported", quote(name));
-  }
-  const auto names = std::views::transform(ethosu::accelerators(), &ethosu::Accelerator::name);
-  failure.error().notes.push_back(
-      fmt::format("the targets are vulkan, {}", fmt::join(names, ", ")));
-  return failure;
-}
 
 TensorType type_of(const ethosu::IoTensor& port) {
   constexpr DType kBySize[] = {DType::Int8, DType::Int16, DType::Int32, DType::Int48};

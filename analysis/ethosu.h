@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "analysis/artifact.h"
@@ -11,9 +10,6 @@
 
 // Ethos-U executables in terms of tensors and models.
 namespace tosac {
-
-// Null for "vulkan". The NPUs that tosac does not compile for are Code::Unsupported.
-Result<const ethosu::Accelerator*> find_target(std::string_view name);
 
 // The files record only the size of an element, so it is the signed integer of that size.
 TensorType type_of(const ethosu::IoTensor& port);

@@ -48,7 +48,8 @@ constexpr Signature kSignatures[] = {
     {0, "ML\xefR", Code::Unsupported, "MLIR bytecode", kFromBytecode},
     {4, "TFL3", Code::Malformed, "a LiteRT (TensorFlow Lite) model", kFromLiteRt},
     {4, "ET1", Code::Unsupported, "an ExecuTorch program (.pte)",
-     "give the .tosa or .vgf file that was written on the way to it"},
+     "`tosac check` takes it; otherwise give the .tosa or .vgf file that was written on the way to "
+     "it"},
     {0, "\x93NUMPY", Code::Malformed, "a NumPy array"},
     {0, "\x03\x02\x23\x07", Code::Malformed, "a bare SPIR-V module",
      "give the VGF, which holds the weights too"},
@@ -110,7 +111,7 @@ Failure not_a_model(Bytes file) {
   if (ethosu::container_of(file)) {
     Failure failure = unsupported("this is compiled for an Ethos-U, and holds no TOSA graph");
     failure.error().notes.emplace_back(
-        "`tosac run` and `tosac inspect` take it, and `tosac validate` does after its model");
+        "`tosac run`, `inspect` and `check` take it, and `tosac validate` does after its model");
     return failure;
   }
   const auto signature = recognise(text_of(file));

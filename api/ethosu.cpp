@@ -1,6 +1,6 @@
-#include "analysis/ethosu.h"
-
+#include "analysis/profile.h"
 #include "api/boundary.h"
+#include "ethosu/compiler/compiler.h"
 #include "ethosu/containers.h"
 
 using namespace tosac;
@@ -26,14 +26,15 @@ Result<ethosu::CompileOptions> read_compile_options(const tosac_ethos_u_options*
   tosac_ethos_u_options options = {};
   TRY(read_sized(given, &options, sizeof options, sizeof options, "options"));
   TRY(require(options.target, "target"));
-  const ethosu::Accelerator* accelerator = TRY(find_target(options.target));
-  if (accelerator == nullptr) return fail(Code::Usage, "{} is not an Ethos-U", options.target);
+  const ethosu::SystemOptions system = TRY(read_system(options));
+  const TargetProfile profile = TRY(load_profile(options.target, system));
+  if (profile.accelerator == nullptr)
+    return fail(Code::Usage, "{} is not an Ethos-U", options.target);
   if (options.optimise != TOSAC_GOAL_PERFORMANCE && options.optimise != TOSAC_GOAL_SIZE) {
     return fail(Code::Usage, "there is no goal {}", options.optimise);
   }
-  const ethosu::SystemOptions system = TRY(read_system(options));
   ethosu::CompileOptions result;
-  result.system = TRY(ethosu::load_system(*accelerator, system));
+  result.system = TRY(ethosu::load_system(*profile.accelerator, profile.system));
   if (options.optimise == TOSAC_GOAL_SIZE) result.goal = ethosu::Goal::Size;
   return result;
 }

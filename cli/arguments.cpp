@@ -17,6 +17,7 @@ constexpr const char* kFooter = R"(Examples:
   tosac validate model.tosa model.vgf
   tosac bench model.vgf --profile
   tosac convert model.tosa -o model.npz --target ethos-u55-128
+  tosac check model.tosa --target-profile ethos-u85-256 --compatibility --performance
 
 Exit codes:
   0  done           2  wrong usage            4  valid, but unsupported
@@ -46,6 +47,12 @@ constexpr const char* kValidateExamples = R"(Examples:
 constexpr const char* kInspectExamples = R"(Examples:
   tosac inspect model.npz
   tosac inspect model.bin --dump)";
+
+constexpr const char* kCheckExamples = R"(Examples:
+  tosac check model.tosa --target-profile ethos-u85-256 --compatibility --performance
+  tosac check model.pte --target-profile board.toml --performance --json
+  tosac check model.tosa --target-profile ethos-u55-128,ethos-u85-256 --performance
+  tosac check model.vgf --target-profile vulkan)";
 
 constexpr const char* kEthosuGroup = "Ethos-U options";
 
@@ -103,16 +110,20 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       ->check(CLI::IsMember(passes));
 }
 
+void add_device_choice(CLI::App& command, Arguments& arguments) {
+  add_text(command, "--device", arguments.engine.device.selector, "N|NAME",
+           "An index or part of a name from `tosac devices`");
+  add_text(command, "--cache-dir", arguments.engine.device.cache_dir, "DIR",
+           "Keep compiled shaders and tuning here ($TOSAC_CACHE_DIR, or else ~/.cache/tosac)");
+}
+
 void add_device_options(CLI::App& command, Arguments& arguments) {
   add_model_options(command, arguments);
   add_list(command, "--input", arguments.inputs, "[NAME=]FILE",
            "A .npy file for each input, in the model's order or by name");
   add_list(command, "--push-constants", arguments.push_constants, "[NAME=]FILE",
            "The values of a custom shader's push constants, as bytes or a .npy file");
-  add_text(command, "--device", arguments.engine.device.selector, "N|NAME",
-           "An index or part of a name from `tosac devices`");
-  add_text(command, "--cache-dir", arguments.engine.device.cache_dir, "DIR",
-           "Keep compiled shaders and tuning here ($TOSAC_CACHE_DIR, or else ~/.cache/tosac)");
+  add_device_choice(command, arguments);
 }
 
 void add_run_options(CLI::App& command, Arguments& arguments) {
@@ -150,9 +161,7 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
       ->excludes("--cache-dir");
 }
 
-void add_target(CLI::App& command, Arguments& arguments) {
-  add_text(command, "--target", arguments.target, "TARGET",
-           "vulkan (the default), ethos-u55-128, ethos-u55-256, ethos-u65-256 or ethos-u65-512");
+void add_ethosu_options(CLI::App& command, Arguments& arguments) {
   ethosu::SystemOptions& system = arguments.system;
   const auto choose = [&arguments](const std::string& goal) {
     arguments.goal = goal == "size" ? ethosu::Goal::Size : ethosu::Goal::Performance;
@@ -183,6 +192,34 @@ void add_target(CLI::App& command, Arguments& arguments) {
               "The most fast scratch with a dedicated SRAM, or else the most scratch")
           ->option_text("BYTES")};
   for (CLI::Option* option : options) option->group(kEthosuGroup);
+}
+
+void add_target(CLI::App& command, Arguments& arguments) {
+  add_text(command, "--target", arguments.target, "TARGET",
+           "vulkan (the default), ethos-u55-{128,256}, ethos-u65-{256,512}, "
+           "ethos-u85-{128,256,512,1024,2048}, or one of MLIA's .toml profiles");
+  add_ethosu_options(command, arguments);
+}
+
+void add_check_options(CLI::App& command, Arguments& arguments) {
+  CheckArguments& check = arguments.check;
+  add_model_options(command, arguments);
+  command.remove_option(command.get_option("--print-after"));
+  command.get_option("MODEL")->description(
+      "TOSA in any form, a VGF, an ExecuTorch .pte, or an Ethos-U .npz or .bin");
+  add_list(command, "-t,--target-profile", check.profiles, "TARGET",
+           "ethos-u55-{128,256}, ethos-u65-{256,512}, ethos-u85-{128,256,512,1024,2048}, all of "
+           "those, vulkan, or one of MLIA's .toml profiles. Several are compared")
+      ->delimiter(',')
+      ->required();
+  command.add_flag("--compatibility", check.compatibility,
+                   "Say where each operator runs, and why (the default)");
+  command.add_flag("--performance", check.performance,
+                   "Estimate cycles and memory, layer by layer");
+  command.add_flag("--strict", check.strict, "Exit with 4 unless the status is ok");
+  command.add_flag("-v,--verbose", check.verbose, "Shorten no list");
+  add_device_choice(command, arguments);
+  add_ethosu_options(command, arguments);
 }
 
 void add_format(CLI::App& command, Arguments& arguments) {
@@ -257,6 +294,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->required();
   inspect.add_flag("--dump", arguments.dump, "Disassemble its commands too");
 
+  add_check_options(
+      *add(Command::Check, "check",
+           "Say whether a model suits a target, how fast it is and what to change", kCheckExamples),
+      arguments);
+
   CLI::App& bench = *add(Command::Bench, "bench", "Time a model", kBenchExamples);
   add_run_options(bench, arguments);
   add_seed(bench, arguments);
@@ -293,9 +335,10 @@ Failure usage_failure(const CLI::App& app, std::string_view problem) {
                         ? fail(Code::Usage, "there is no command {}", quote(rest[0]))
                         : fail(Code::Usage, "{}", problem);
   failure.error().notes.push_back(
-      chosen.empty() ? "the commands are convert, run, validate, inspect, bench, tune and devices; "
-                       "see `tosac --help`"
-                     : fmt::format("see `tosac {} --help`", chosen[0]->get_name()));
+      chosen.empty()
+          ? "the commands are convert, run, validate, inspect, check, bench, tune and devices; "
+            "see `tosac --help`"
+          : fmt::format("see `tosac {} --help`", chosen[0]->get_name()));
   return failure;
 }
 
@@ -323,6 +366,7 @@ Result<std::optional<Arguments>> parse_arguments(int argc, const char* const* ar
   if (arguments.tolerance && !(*arguments.tolerance >= 0 && *arguments.tolerance <= 1)) {
     return usage_failure(app, "--tolerance must be from 0 to 1");
   }
+  arguments.check.command_line.assign(argv, argv + argc);
   note_target_options(*app.get_subcommands()[0], arguments);
   return arguments;
 }

@@ -13,7 +13,16 @@
 
 namespace tosac::cli {
 
-enum class Command { Convert, Run, Validate, Inspect, Bench, Tune, Devices };
+enum class Command { Convert, Run, Validate, Inspect, Check, Bench, Tune, Devices };
+
+struct CheckArguments {
+  std::vector<std::string> profiles;
+  bool compatibility = false;
+  bool performance = false;
+  bool strict = false;
+  bool verbose = false;
+  std::vector<std::string> command_line;
+};
 
 struct Arguments {
   Command command = Command::Devices;
@@ -35,6 +44,7 @@ struct Arguments {
   // An option that was given and that only that kind of target has, if there was one.
   std::string vulkan_option;
   std::string ethosu_option;
+  CheckArguments check;
   uint64_t seed = 0;
   std::optional<double> tolerance;
   int iterations = 10;

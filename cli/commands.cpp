@@ -42,8 +42,8 @@ Result<Model> open_resized_model(const Arguments& arguments) {
   return open_resized_model(arguments, TRY(read_file(arguments.model)));
 }
 
-Result<const ethosu::Accelerator*> given_target(const Arguments& arguments) {
-  return find_target(arguments.target.empty() ? "vulkan" : arguments.target);
+Result<TargetProfile> given_target(const Arguments& arguments) {
+  return open_profile(arguments.target.empty() ? "vulkan" : arguments.target, arguments);
 }
 
 std::vector<PortReport> describe(const Graph& graph, std::span<const Port> ports,
@@ -80,22 +80,24 @@ Result<std::vector<std::string>> save_outputs(const Graph& graph, std::span<cons
   return files.paths();
 }
 
-// What `validate` is to run. Without an ARTIFACT, it has only the NPU of --target, if that is one.
+// What `validate` is to run. Without an ARTIFACT, it has only the profile.
 struct GivenArtifact {
   SharedBytes file;
   std::optional<EthosuFile> compiled;
-  const ethosu::Accelerator* accelerator = nullptr;
+  TargetProfile profile;
 };
 
-Result<GivenArtifact> read_artifact(const ethosu::Accelerator* target, const Arguments& arguments) {
-  if (arguments.artifact.empty()) return GivenArtifact{.accelerator = target};
+Result<GivenArtifact> read_artifact(const TargetProfile& target, const Arguments& arguments) {
+  if (arguments.artifact.empty()) return GivenArtifact{.profile = target};
   GivenArtifact artifact{TRY(read_file(arguments.artifact))};
   artifact.compiled = TRY(open_ethosu_file(arguments.artifact, artifact.file));
-  if (artifact.compiled) artifact.accelerator = artifact.compiled->accelerator;
-  if (arguments.target.empty() || artifact.accelerator == target) return artifact;
+  artifact.profile = target;
+  artifact.profile.accelerator = artifact.compiled ? artifact.compiled->accelerator : nullptr;
+  if (arguments.target.empty() || artifact.profile.accelerator == target.accelerator)
+    return artifact;
   if (artifact.compiled) {
     return fail(Code::Usage, "{} is for {}, but --target is {}", arguments.artifact,
-                artifact.accelerator->name, arguments.target);
+                artifact.profile.accelerator->name, arguments.target);
   }
   std::ignore = TRY(open_model(arguments.artifact, artifact.file));
   return fail(Code::Usage, "{} is not an Ethos-U output, but --target is {}", arguments.artifact,
@@ -150,22 +152,21 @@ Result<Profile> profile_kernels(const runtime::Device& device, runtime::Runner& 
   return profile;
 }
 
-Result<> save_conversion(Pieces contents, const Arguments& arguments, ConvertReport& report) {
+Result<> save_conversion(Pieces contents, const TargetProfile& profile, const Arguments& arguments,
+                         ConvertReport& report) {
   report.size_bytes = total_size(contents);
-  Outputs files(TRY(input_paths({}, arguments)));
+  std::vector<std::string> inputs = TRY(input_paths({}, arguments));
+  inputs.append_range(profile.system.configs);
+  Outputs files(std::move(inputs));
   TRY(files.add(arguments.output, std::move(contents)));
   return files.write();
 }
 
-Result<ConvertReport> convert_for_npu(const ethosu::Accelerator& accelerator,
-                                      const Arguments& arguments) {
+Result<ConvertReport> convert_for_npu(const TargetProfile& profile, const Arguments& arguments) {
   const ethosu::Container container = TRY(choose_container(arguments));
-  const ethosu::CompileOptions options = TRY(compile_options(accelerator, arguments));
+  const ethosu::CompileOptions options = TRY(compile_options(profile, arguments));
   Graph graph = TRY(open_resized_model(arguments)).graph;
-  if (auto known = within(arguments.model, require_static(graph)); !known) {
-    known.error().notes.emplace_back("give --input-shape, as in 1x224x224x3");
-    return Failure(known.error());
-  }
+  TRY(within(arguments.model, require_static_for_npu(graph)));
   const ethosu::Executable executable =
       TRY(within(arguments.model, ethosu::compile(graph, options)));
   // Variables have become ports, and the report lists them.
@@ -175,7 +176,7 @@ Result<ConvertReport> convert_for_npu(const ethosu::Accelerator& accelerator,
                        .outputs = describe(graph, graph.outputs),
                        .npu = NpuReport{options.system, describe_memory(executable)}};
   Pieces contents = TRY(within(arguments.model, ethosu::write_executable(executable, container)));
-  TRY(save_conversion(std::move(contents), arguments, report));
+  TRY(save_conversion(std::move(contents), profile, arguments, report));
   return report;
 }
 
@@ -213,11 +214,11 @@ Result<> validate_on_vulkan(const Model& model, const GivenArtifact& given,
 Result<> validate_in_simulator(const Model& model, const GivenArtifact& given,
                                std::vector<Tensor> inputs, const Arguments& arguments,
                                ValidateReport& report) {
-  const ethosu::CompileOptions options = TRY(compile_options(*given.accelerator, arguments));
+  const ethosu::CompileOptions options = TRY(compile_options(given.profile, arguments));
   const ethosu::Executable executable =
       given.compiled ? given.compiled->executable
                      : TRY(within(arguments.model, ethosu::compile(model.graph, options)));
-  report.engine = describe_simulator(*given.accelerator);
+  report.engine = describe_simulator(*given.profile.accelerator);
   report.validation = TRY(validate_executable(model.graph, executable, std::move(inputs), options,
                                               artifact_options(arguments)));
   return {};
@@ -226,9 +227,9 @@ Result<> validate_in_simulator(const Model& model, const GivenArtifact& given,
 }  // namespace
 
 Result<ConvertReport> convert_command(const Arguments& arguments) {
-  const ethosu::Accelerator* accelerator = TRY(given_target(arguments));
-  TRY(check_options_apply(accelerator, arguments));
-  if (accelerator != nullptr) return convert_for_npu(*accelerator, arguments);
+  const TargetProfile profile = TRY(given_target(arguments));
+  TRY(check_options_apply(profile.accelerator, arguments));
+  if (profile.accelerator != nullptr) return convert_for_npu(profile, arguments);
   Graph graph = TRY(open_resized_model(arguments)).graph;
   const Format format = arguments.format.value_or(format_of_path(arguments.output));
   if (!arguments.format && arguments.output.ends_with(".npz")) {
@@ -242,7 +243,7 @@ Result<ConvertReport> convert_command(const Arguments& arguments) {
                        .outputs = describe(graph, graph.outputs)};
   Pieces contents = TRY(
       within(arguments.model, write_model(std::move(graph), format, {arguments.engine.passes})));
-  TRY(save_conversion(std::move(contents), arguments, report));
+  TRY(save_conversion(std::move(contents), profile, arguments, report));
   return report;
 }
 
@@ -261,15 +262,16 @@ Result<RunReport> run_command(const Arguments& arguments) {
 }
 
 Result<ValidateReport> validate_command(const Arguments& arguments) {
-  const ethosu::Accelerator* target = TRY(given_target(arguments));
+  const TargetProfile target = TRY(given_target(arguments));
   Model model = TRY(open_resized_model(arguments));
   auto [inputs, classes] = TRY(given_or_random_inputs(model, arguments));
   const GivenArtifact artifact = TRY(read_artifact(target, arguments));
-  TRY(check_options_apply(artifact.accelerator, arguments));
+  TRY(check_options_apply(artifact.profile.accelerator, arguments));
   ValidateReport report{.inputs = describe(model.graph, model.graph.inputs, classes)};
   if (arguments.inputs.empty()) report.seed = arguments.seed;
 
-  const auto check = artifact.accelerator != nullptr ? validate_in_simulator : validate_on_vulkan;
+  const auto check =
+      artifact.profile.accelerator != nullptr ? validate_in_simulator : validate_on_vulkan;
   TRY(check(model, artifact, std::move(inputs), arguments, report));
   report.wants_reproducer = !arguments.reproducer_dir.empty();
   const std::optional<Culprit>& culprit = report.validation.culprit;

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/sizes.h"
+#include "base/text.h"
 #include "ethosu/simulator/program.h"
 
 namespace tosac::cli {
@@ -44,7 +45,7 @@ Result<std::optional<EthosuFile>> open_ethosu_file(const std::string& path,
 
 Result<> check_options_apply(const ethosu::Accelerator* accelerator, const Arguments& arguments) {
   if (accelerator == nullptr && !arguments.ethosu_option.empty()) {
-    return fail(Code::Usage, "{} needs an Ethos-U target, such as --target ethos-u55-128",
+    return fail(Code::Usage, "{} needs an Ethos-U target, such as ethos-u55-128",
                 arguments.ethosu_option);
   }
   if (accelerator != nullptr && !arguments.vulkan_option.empty()) {
@@ -53,10 +54,23 @@ Result<> check_options_apply(const ethosu::Accelerator* accelerator, const Argum
   return {};
 }
 
-Result<ethosu::CompileOptions> compile_options(const ethosu::Accelerator& accelerator,
+Result<TargetProfile> open_profile(const std::string& name, const Arguments& arguments) {
+  TargetProfile profile = TRY(load_profile(name, arguments.system));
+  for (const std::string& warning : profile.warnings)
+    fmt::print(stderr, "tosac: warning: {}\n", printable(warning));
+  return profile;
+}
+
+Result<ethosu::CompileOptions> compile_options(const TargetProfile& profile,
                                                const Arguments& arguments) {
-  ethosu::System system = TRY(ethosu::load_system(accelerator, arguments.system));
+  ethosu::System system = TRY(ethosu::load_system(*profile.accelerator, profile.system));
   return ethosu::CompileOptions{std::move(system), arguments.goal, arguments.engine.passes};
+}
+
+Result<> require_static_for_npu(const Graph& graph) {
+  Result<> known = require_static(graph);
+  if (!known) known.error().notes.emplace_back("give --input-shape, as in 1x224x224x3");
+  return known;
 }
 
 EngineReport describe_simulator(const ethosu::Accelerator& accelerator) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "analysis/ethosu.h"
+#include "analysis/profile.h"
 #include "base/result.h"
 #include "cli/arguments.h"
 #include "cli/reports.h"
@@ -24,8 +25,13 @@ Result<std::optional<EthosuFile>> open_ethosu_file(const std::string& path,
 // Refuses the options that do nothing for this NPU, or for Vulkan if it is null.
 Result<> check_options_apply(const ethosu::Accelerator* accelerator, const Arguments& arguments);
 
-Result<ethosu::CompileOptions> compile_options(const ethosu::Accelerator& accelerator,
+// With the Ethos-U options applied. It prints the profile's warnings.
+Result<TargetProfile> open_profile(const std::string& name, const Arguments& arguments);
+
+Result<ethosu::CompileOptions> compile_options(const TargetProfile& profile,
                                                const Arguments& arguments);
+
+Result<> require_static_for_npu(const Graph& graph);
 
 EngineReport describe_simulator(const ethosu::Accelerator& accelerator);
 MemoryReport describe_memory(const ethosu::Executable& executable);

@@ -203,7 +203,7 @@ Result<std::vector<SharedBytes>> read_raw_inputs(const Graph& graph,
 }
 
 Result<std::vector<std::string>> input_paths(const Graph& graph, const Arguments& arguments) {
-  std::vector<std::string> paths = {arguments.model, arguments.artifact};
+  std::vector<std::string> paths = {arguments.model, arguments.artifact, arguments.target};
   for (const auto& path : TRY(assign_to_inputs(graph, "--input", arguments.inputs))) {
     if (path) paths.push_back(*path);
   }

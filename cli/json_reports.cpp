@@ -1,17 +1,10 @@
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "cli/json.h"
 #include "cli/reports.h"
 
 namespace tosac::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// Names from a model need not be UTF-8.
-std::string dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 // JSON has no number for NaN or infinity.
 Json element(double value, DType dtype) {

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 
 #include "cli/arguments.h"
+#include "cli/check.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/program.h"
@@ -40,6 +42,16 @@ Result<int> print_report(const Result<Report>& report, const Arguments& argument
   return status;
 }
 
+Result<int> run_check(const Arguments& arguments) {
+  const Result<CheckReport> report = check_command(arguments);
+  const auto is_ok = [](const check::Report& each) {
+    return each.compatibility.status == check::Status::Ok;
+  };
+  const bool fails =
+      report && arguments.check.strict && !std::ranges::all_of(report->profiles, is_ok);
+  return print_report(report, arguments, fails ? exit_code(Code::Unsupported) : 0);
+}
+
 Result<int> run(int argc, char** argv) {
   std::optional<Arguments> parsed = TRY(parse_arguments(argc, argv));
   if (!parsed) return 0;
@@ -52,6 +64,7 @@ Result<int> run(int argc, char** argv) {
     case Command::Convert: return print_report(convert_command(arguments), arguments);
     case Command::Run: return print_report(run_command(arguments), arguments);
     case Command::Inspect: return print_report(inspect_command(arguments), arguments);
+    case Command::Check: return run_check(arguments);
     case Command::Bench: return print_report(bench_command(arguments), arguments);
     case Command::Tune: return print_report(tune_command(arguments), arguments);
     case Command::Devices: return print_report(devices_command(), arguments);

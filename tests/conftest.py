@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite(
     "tests.harness",
+    "tests.mlia",
     "tests.ethosu.mutations",
     "tests.ethosu.networks",
     "tests.ethosu.weights",

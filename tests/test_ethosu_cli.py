@@ -200,7 +200,7 @@ def test_inputs_go_by_element_size_and_order(tmp_path, linear):
     [
         (4, "convert MODEL -o m.npz --target ethos-u55-32", "'ethos-u55-32'"),
         (4, "validate MODEL --target ethos-u55-64", "'ethos-u55-64'"),
-        (4, "convert MODEL -o m.npz --target board.toml", "'board.toml'"),
+        (3, "convert MODEL -o m.npz --target board.toml", "board.toml: cannot read"),
         (2, "convert MODEL -o m.npz --target ethos-u55", "ethos-u65-512"),
         (2, "convert MODEL -o m.vgf U55", ".npz"),
         (2, "convert MODEL -o m.npz U55 --format tosa", "--format npz"),

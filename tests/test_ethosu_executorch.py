@@ -14,6 +14,11 @@ from tests.test_python import tosac
 
 UPSCALER = UPSCALERS[0]
 PACKAGER = "executorch.backends.arm.arm_vela"
+DEFAULTS = {
+    "u55": ("Ethos_U55_High_End_Embedded", "Shared_Sram"),
+    "u65": ("Ethos_U65_High_End", "Dedicated_Sram_384KB"),
+    "u85": ("Ethos_U85_SYS_DRAM_Mid", "Sram_Only"),
+}
 
 
 @pytest.fixture
@@ -29,9 +34,9 @@ def packager(monkeypatch):
     return module
 
 
-def package(packager, model, *extra_flags, target="ethos-u55-128", mode="Shared_Sram", **options):
+def package(packager, model, *extra_flags, target="ethos-u55-128", **options):
     """With the flags of ExecuTorch's EthosUCompileSpec."""
-    system = "Ethos_U55_High_End_Embedded" if "u55" in target else "Ethos_U65_High_End"
+    system, mode = DEFAULTS[target.split("-")[1]]
     flags = [f"--accelerator-config={target}", "--config=Arm/vela.ini", "--output-format=raw"]
     flags += [f"--system-config={system}", f"--memory-mode={mode}"]
     with tosac.executorch.replace_vela():
@@ -43,15 +48,15 @@ def our_bin(folder, model, *options):
     return harness.convert(model, folder / "model.bin", *options).read_bytes()
 
 
-@pytest.mark.parametrize("target", vela.TARGETS)
+@pytest.mark.parametrize("target", vela.TARGETS + vela.U85_TARGETS)
 @pytest.mark.parametrize(
     "case", ["upscaler_random_weights", "io_order_and_unused_input", "identity_only"]
 )
 def test_executorch_builds_our_bin_from_our_npz(tmp_path, packager, target, case):
     model = CASES / case / "model.tosa"
-    mode = "Shared_Sram" if "u55" in target else "Dedicated_Sram_384KB"
-    built = package(packager, model, target=target, mode=mode)
-    assert built == our_bin(tmp_path, model, "--target", target)
+    system, mode = DEFAULTS[target.split("-")[1]]
+    flags = (f"--target={target}", f"--system-config={system}", f"--memory-mode={mode}")
+    assert package(packager, model, target=target) == our_bin(tmp_path, model, *flags)
 
 
 @pytest.mark.parametrize(

@@ -42,12 +42,17 @@ def changed(tmp_path, velas):
     return save
 
 
-def test_our_members_have_velas_names_and_types(tmp_path, velas):
+@pytest.mark.parametrize("target", [TARGET, "ethos-u85-256"])
+def test_our_members_have_velas_names_and_types(tmp_path, target):
     def layout(path):
         return [(k, v.dtype.kind == "S" or v.dtype, v.shape) for k, v in members(path).items()]
 
-    ours = convert(MODEL, tmp_path / "ours.npz", "--target", TARGET)
+    velas = vela.convert(MODEL, tmp_path / "vela.npz", target)
+    ours = convert(MODEL, tmp_path / "ours.npz", "--target", target)
     assert layout(ours) == layout(velas)
+    # The driver's actions, up to the one that holds the length.
+    assert len({members(path)["cmd_data"].tobytes()[:28] for path in (ours, velas)}) == 1
+    assert is_valid(ours) and is_valid(velas)
     with zipfile.ZipFile(ours) as archive:
         assert archive.testzip() is None
         assert len(archive.namelist()) == len(layout(ours))

@@ -10,13 +10,14 @@ from tests.harness import ROOT
 # Each layer, and the layers and libraries that it may include. The deepest matching folder counts.
 RUNTIME = {"base", "tosa", "spirv", "shader", "vgf", "runtime/plan", "runtime/package"}
 ETHOSU = {"ethosu", "ethosu/timing", "ethosu/compiler", "ethosu/simulator", "ethosu/estimate"}
-CORE = RUNTIME | ETHOSU | {"runtime", "converter"}
+CORE = RUNTIME | ETHOSU | {"runtime", "converter", "pte"}
 MAY_USE = {
     "base": {"fmt"},
     "tosa": {"base", "fmt", "flatbuffers"},
     "spirv": {"base", "tosa", "fmt", "SPIRV-Headers"},
     "shader": {"base", "tosa", "fmt", "json", "glslang", "SPIRV-Headers", "SPIRV-Tools"},
     "vgf": {"base", "fmt", "flatbuffers"},
+    "pte": {"base", "fmt", "flatbuffers"},
     "converter": {"base", "tosa", "spirv", "shader", "vgf", "fmt", "SPIRV-Tools"},
     "runtime/plan": {"base", "tosa", "fmt"},
     "runtime/package": {"base", "tosa", "spirv", "shader", "vgf", "fmt"},
@@ -27,7 +28,7 @@ MAY_USE = {
     "ethosu/compiler": {"base", "tosa", "ethosu", "ethosu/timing", "fmt"},
     "ethosu/simulator": {"base", "ethosu", "fmt"},
     "ethosu/estimate": {"base", "ethosu", "ethosu/timing", "ethosu/simulator", "fmt"},
-    "analysis": CORE | {"fmt"},
+    "analysis": CORE | {"fmt", "SPIRV-Headers", "toml"},
     "api": CORE | {"analysis", "include", "fmt", "Vulkan"},
     "cli": CORE | {"analysis", "fmt", "CLI11", "json"},
     "include": {"Vulkan"},
@@ -45,6 +46,7 @@ LIBRARIES = {
     "vk_mem_alloc.": "Vulkan",
     "CLI/": "CLI11",
     "nlohmann/": "json",
+    "toml++/": "toml",
     "gtest/": "tests",
     "tosa/testing/": "tests",
     "tests/": "tests",

@@ -57,7 +57,13 @@ def test_the_wheel_without_the_software_driver(user, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     names = "\n".join(zipfile.ZipFile(wheel).namelist())
     assert "tosac/py.typed" in names and "LLVM" not in names
-    for licence in ("LICENSE", "glslang/LICENSE.txt", "libstdcxx/COPYING3", "volk/LICENSE"):
+    for licence in (
+        "LICENSE",
+        "glslang/LICENSE.txt",
+        "libstdcxx/COPYING3",
+        "tomlplusplus/LICENSE",
+        "volk/LICENSE",
+    ):
         assert f".dist-info/licenses/{licence}" in names
 
     # NumPy is borrowed, so that the test needs no network.

@@ -30,6 +30,7 @@ HEADER_PACKAGES = [
     "libvulkan-headers",
     "nlohmann_json",
     "spirv-headers",
+    "tomlplusplus",
     "vulkan-memory-allocator",
 ]
 

@@ -136,6 +136,12 @@ set_up_older_executorch() {
     install_alone older-model-requirements.txt
 }
 
+set_up_mlia() {
+  install_part mlia "MLIA's schema and profiles" \
+    "$(pins mlia-requirements.txt && pins conda-packages.txt | grep ^python)" \
+    install_alone mlia-requirements.txt
+}
+
 set_up_exporter() {
   venv_part exporter "PyTorch and ExecuTorch" model-requirements.txt
   set_up_older_executorch

@@ -113,6 +113,7 @@ Result<View> Builder::dense_copy(const View& view) {
   }
   View copied = allocate(view.type());
   network.buffers.back().name = "a rearranged input of " + origin;
+  network.buffers.back().is_rearranged = true;
   TRY(copy({view}, copied));
   return copied;
 }

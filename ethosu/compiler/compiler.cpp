@@ -40,14 +40,19 @@ Result<> list_refusals(std::span<const CutOperator> cuts, std::span<const Layer>
   return failure;
 }
 
-std::vector<Stretch> stretches_of(std::span<const Layer> layers, const Schedule& schedule,
-                                  std::span<const size_t> job_ends) {
+std::vector<Stretch> stretches_of(std::span<const Layer> layers, const Network& network,
+                                  const Schedule& schedule, std::span<const size_t> job_ends) {
   std::vector<Stretch> stretches;
   for (size_t i = 0; i < job_ends.size(); ++i) {
     const size_t layer =
         std::ranges::upper_bound(layers, schedule.jobs[i].kernel, {}, &Layer::kernels_end) -
         layers.begin();
-    if (stretches.empty() || stretches.back().layer != layer) stretches.push_back({layer});
+    const bool rearranges =
+        network.buffers[network.kernels[schedule.jobs[i].kernel].output.buffer].is_rearranged;
+    if (stretches.empty() || stretches.back().layer != layer ||
+        stretches.back().rearranges != rearranges) {
+      stretches.push_back({layer, rearranges});
+    }
     stretches.back().words_end = job_ends[i];
   }
   return stretches;
@@ -72,7 +77,7 @@ Result<Executable> build(const PreparedGraph& prepared, const System& system, Go
         largest);
   }
   compiler::Emitted emitted = TRY(emit(*system.accelerator, network, schedule));
-  record.stretches = stretches_of(record.layers, schedule, emitted.job_ends);
+  record.stretches = stretches_of(record.layers, network, schedule, emitted.job_ends);
   return Executable{SharedBytes(std::move(emitted.payload)),
                     SharedBytes(std::move(schedule.constants)),
                     schedule.scratch_bytes,

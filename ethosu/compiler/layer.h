@@ -24,7 +24,8 @@ struct Layer {
 // Commands of one layer, with the DMAs that they need. The layers of a cascade take turns.
 struct Stretch {
   size_t layer = 0;
-  size_t words_end = 0;  // From the first command. It begins where the one before ends.
+  bool rearranges = false;  // They only copy an input into an order that the layer can read.
+  size_t words_end = 0;     // From the first command. It begins where the one before ends.
 };
 
 }  // namespace tosac::ethosu

@@ -49,6 +49,7 @@ struct Buffer {
   Extent extent;
   int element_bytes = 1;
   std::optional<SharedBytes> constant;
+  bool is_rearranged = false;  // It is only a copy of a view that its reader cannot take.
 
   [[nodiscard]] int64_t row_bytes() const { return extent.width * extent.depth * element_bytes; }
   [[nodiscard]] int64_t size_bytes() const { return extent.height * row_bytes(); }

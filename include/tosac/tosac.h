@@ -141,7 +141,7 @@ enum { TOSAC_GOAL_PERFORMANCE = 0, TOSAC_GOAL_SIZE = 1 };
 /* The options of `tosac convert` with these names. All but `target` may be null or zero. */
 typedef struct tosac_ethos_u_options {
   size_t struct_size;
-  const char* target;         /* Such as "ethos-u55-128". */
+  const char* target;         /* Such as "ethos-u85-256", or the path of an MLIA profile. */
   const char* const* configs; /* Paths of Vela's .ini files. "Arm/vela.ini" is built in. */
   size_t config_count;
   const char* system_config;

@@ -16,7 +16,7 @@ _GOALS: tuple[Goal, ...] = get_args(Goal)
 
 
 def ethos_u_options(
-    target: str,
+    target: FilePath,
     config: FilePath | Sequence[FilePath],
     system_config: str | None,
     memory_mode: str | None,

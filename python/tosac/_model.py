@@ -141,7 +141,7 @@ def convert(
     output: FilePath | None = None,
     *,
     format: Format | None = None,
-    target: str = "vulkan",
+    target: FilePath = "vulkan",
     config: FilePath | Sequence[FilePath] = (),
     system_config: str | None = None,
     memory_mode: str | None = None,
@@ -151,8 +151,8 @@ def convert(
     """Returns the model's file in a format, and writes it to `output` if that is given.
 
     The format is by default that of the output's extension, or else VGF. For a `target` such as
-    "ethos-u55-128" it is "npz" (the default without an output) or "bin", and the options after
-    `target` are those of the tosac command.
+    "ethos-u55-128", or the path of an MLIA profile, it is "npz" (the default without an output) or
+    "bin", and the options after `target` are those of the tosac command.
     """
     suffix = Path(output or "").suffix.lower()
     if format is not None and format not in _FORMATS:

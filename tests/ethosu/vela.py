@@ -35,7 +35,7 @@ def program(name="vela"):
 
 def run(model, output, target, *flags, system_config=None, memory_mode=None, config="Arm/vela.ini"):
     """Compiles a .tosa file to the raw .npz `output`, and returns what Vela printed."""
-    default_system, default_mode = _PROFILES[target]
+    default_system, default_mode = _PROFILES.get(target, _PROFILES[TARGETS[0]])
     with tempfile.TemporaryDirectory() as scratch:
         # Vela goes by the extension.
         source = shutil.copy(model, Path(scratch) / "model.tosa")

@@ -10,8 +10,8 @@ Precision = Literal["fp32", "int8", "int16"]
 # How far a model goes. ExecuTorch 1.6 makes a .pte with the model-converter in its environment, and
 # 1.5 with the one at MODEL_CONVERTER_PATH. For ETHOS_U, 1.6 has tosac's Python package in place
 # of Vela.
-Route = Literal["tosa", "pte", "pte_by_path", "ethos_u"]
-ETHOS_U = "ethos-u55-128"
+Route = Literal["tosa", "pte", "pte_by_path", "ethos_u", "ethos_u85"]
+ETHOS_U = {"ethos_u": "ethos-u55-128", "ethos_u85": "ethos-u85-256"}
 # Tabby, tiger, Persian, Siamese and Egyptian, in ImageNet's numbering.
 CATS = range(281, 286)
 
@@ -62,4 +62,6 @@ MODELS = (
 ETHOS_U_MODELS = (
     Model("upscaler", "int8", route="ethos_u"),
     Model("mobilenet_v2", "int8", route="ethos_u"),
+    Model("upscaler", "int8", route="ethos_u85"),
+    Model("mobilenet_v2", "int8", route="ethos_u85"),
 )

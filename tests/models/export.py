@@ -83,12 +83,12 @@ def _write_tosa(network: Network, precision: Precision, stem: Path) -> None:
         Path(f"{stem}_{index}.tosa").write_bytes(partition)
 
 
-def _write_ethos_u(network: Network, precision: Precision, stem: Path) -> None:
+def _write_ethos_u(target: str, network: Network, precision: Precision, stem: Path) -> None:
     # Only this route has the package on its path.
     import tosac
 
     with tempfile.TemporaryDirectory() as scratch, tosac.executorch.replace_vela():
-        spec = EthosUCompileSpec(ETHOS_U).dump_intermediate_artifacts_to(scratch)
+        spec = EthosUCompileSpec(target).dump_intermediate_artifacts_to(scratch)
         edge = _lower(network, precision, EthosUQuantizer(spec), EthosUPartitioner(spec))
         shutil.copy(Path(scratch) / "out.tosa", f"{stem}_0.tosa")
     _save_program(edge, network, stem, "bin")
@@ -123,8 +123,11 @@ def _export(model: Model) -> None:
     partial = model.folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    write = {"tosa": _write_tosa, "ethos_u": _write_ethos_u}.get(model.route, _write_pte)
-    write(network, model.precision, partial / model.name)
+    arguments = network, model.precision, partial / model.name
+    if model.route in ETHOS_U:
+        _write_ethos_u(ETHOS_U[model.route], *arguments)
+    else:
+        (_write_tosa if model.route == "tosa" else _write_pte)(*arguments)
     shutil.rmtree(model.folder, ignore_errors=True)
     partial.rename(model.folder)
 

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/check/report.h"
+#include "ethosu/compiler/compiler.h"
+
+// What to change in a model or its system, each priced by compiling again where that can be done.
+namespace tosac::check {
+
+// A model as the compiler saw it. Its origins are TracedGraph's numbers.
+struct Subject {
+  const Graph& prepared;
+  const TargetProfile& profile;
+  const ethosu::CompileOptions& options;
+};
+
+// For a model that has float operators on the CPU.
+std::optional<Advice> advise_quantising(const Subject& subject);
+
+// For each stay on the CPU between two on the NPU.
+std::vector<Advice> advise_on_splits(const Compatibility& compatibility);
+// Adds to that advice what the model would take in one piece.
+void price_splits(const Subject& subject, const Compatibility& compatibility,
+                  std::span<Advice> advice);
+
+// For a model that does not fit: the memory that it would fit in.
+std::vector<Advice> advise_on_fitting(const Subject& subject);
+
+// For one that compiled whole: other memories, and inputs and outputs in another layout.
+std::vector<Advice> advise_on_changes(const Subject& subject, const Performance& performance);
+
+// The layers that take most of the time, and those that leave the multipliers idle.
+std::vector<Advice> advise_on_layers(const Performance& performance, const ethosu::System& system);
+
+}  // namespace tosac::check

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "analysis/check/report.h"
+#include "ethosu/compiler/compiler.h"
+#include "ethosu/executable.h"
+
+// Adds up the time and memory of streams, layer by layer.
+namespace tosac::check {
+
+// Of a compiled graph whose origins are TracedGraph's numbers. The copy that a TRANSPOSE needs
+// counts as its own, though the layer that reads it makes it.
+Result<> add_compilation(const Graph& prepared, const ethosu::Compilation& compilation,
+                         const ethosu::System& system, std::span<const Operator> operators,
+                         Performance& performance);
+
+// Of a stream that another compiler may have made. A layer is a run of operations that look like
+// stripes or slices of one, and belongs to the operator `owner`. `origin` ends its own.
+Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::System& system,
+                            size_t owner, const std::string& origin, Performance& performance);
+
+// Compiles a graph only to learn what it would take. Nothing if it is refused.
+std::optional<Performance> try_compiling(Graph graph, const ethosu::CompileOptions& options);
+
+}  // namespace tosac::check
