@@ -166,11 +166,15 @@ def read_block(model):
     return json.loads(_json_text(model))["regions"][0]["blocks"][0]
 
 
-def write_block(path, block):
+def write_block(path, block, **others):
+    """The other blocks, by name, are those that control flow refers to."""
     source = path.with_suffix(".json")
     version = {"_major": 1, "_minor": 0, "_patch": 0, "_draft": False}
-    region = {"name": "main", "blocks": [{"name": "main", "shapes": [], **block}]}
-    source.write_text(json.dumps({"version": version, "regions": [region]}))
+    regions = [
+        {"name": name, "blocks": [{"name": name, "shapes": [], **each}]}
+        for name, each in {"main": block, **others}.items()
+    ]
+    source.write_text(json.dumps({"version": version, "regions": regions}))
     flatc("--binary", "-o", path.parent, source)
     return path
 

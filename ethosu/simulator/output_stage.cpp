@@ -24,7 +24,13 @@ class Finisher {
       records.assign(k.computed().depth, {0, common_scale(k, machine.accelerator)});
     }
     finisher.channels_.reserve(records.size());
+    // Only the records show whether this mode is in use.
+    const bool doubles_48 = k.has_records() && k.accumulator == Accumulator::Int48 &&
+                            k.rounding.mode == u85::Rounding::DoubleSymmetric;
     for (const Record& record : records) {
+      if (doubles_48 && record.scale.shift > k.rounding.double_bit) {
+        return unsupported("the simulator has not been proved on double rounding from 48 bits");
+      }
       finisher.channels_.push_back({record.bias, Scaler(record.scale, k.rounding)});
     }
     if (k.table) {
@@ -36,9 +42,12 @@ class Finisher {
 
   void finish(std::span<int64_t> pixel) const {
     const int64_t zero_point = k_.ofm.zero_point;
+    if (k_.activation == Activation::Tanh || k_.activation == Activation::Sigmoid) {
+      for (size_t c = 0; c < pixel.size(); ++c) pixel[c] = curve(channels_[c](pixel[c]));
+      return;
+    }
     for (size_t c = 0; c < pixel.size(); ++c) {
-      const int64_t value = channels_[c].scaler(pixel[c] + channels_[c].bias);
-      pixel[c] = std::clamp(value + zero_point, low_, high_);
+      pixel[c] = std::clamp(channels_[c](pixel[c]) + zero_point, low_, high_);
     }
     if (!k_.clamps) {
       for (int64_t& value : pixel) value = low_bits(value, seen_);
@@ -51,6 +60,8 @@ class Finisher {
   struct Channel {
     int64_t bias;
     Scaler scaler;
+
+    int64_t operator()(int64_t sum) const { return scaler(sum + bias); }
   };
 
   explicit Finisher(const Kernel& k) : k_(k), seen_(k.forced_range.value_or(k.ofm.type)) {
@@ -72,6 +83,24 @@ class Finisher {
     return k.kind == KernelKind::LeakyRelu ? Scale{} : scale;
   }
 
+  // In a table of 512 pairs of a base and a slope. The result has as many bits of fraction.
+  [[nodiscard]] int64_t interpolate(int64_t value, int fraction_bits) const {
+    const int64_t one = int64_t{1} << fraction_bits;
+    const int64_t index = value + 256 * one;
+    const size_t offset = index / one * 4;
+    return load<int16_t>(table_, offset) * one + load<int16_t>(table_, offset + 2) * (index % one);
+  }
+
+  // A U85's tanh takes 17 bits, and its sigmoid 18. Both look up the sigmoid less a half.
+  [[nodiscard]] int64_t curve(int64_t value) const {
+    const bool tanh = k_.activation == Activation::Tanh;
+    const int fraction_bits = tanh ? 8 : 9;
+    const int64_t limit = (256 << fraction_bits) - 1;
+    const int64_t exact = interpolate(std::clamp(value, -limit, limit), fraction_bits);
+    const int64_t rounded = Scaler({1, tanh ? 8 : 10}, {u85::Rounding::Symmetric})(exact);
+    return std::clamp<int64_t>(rounded + (tanh ? 0 : 16384), -32767, 32767);
+  }
+
   [[nodiscard]] int64_t look_up(int64_t value) const {
     const auto index = static_cast<size_t>(value - seen_.lowest());
     const ElementType entry = k_.ofm.type;
@@ -79,9 +108,7 @@ class Finisher {
       if (entry.bytes == 4) return load<int32_t>(table_, index * 4);
       return low_bits(entry.bytes == 2 ? load<uint16_t>(table_, index * 2) : table_[index], entry);
     }
-    const int64_t base = load<int16_t>(table_, index / 128 * 4);
-    const int64_t slope = load<int16_t>(table_, index / 128 * 4 + 2);
-    const int64_t exact = base * 128 + slope * static_cast<int64_t>(index % 128);
+    const int64_t exact = interpolate(value, 7);
     return entry.bytes == 4 ? exact : std::clamp<int64_t>((exact + 64) >> 7, -32768, 32767);
   }
 

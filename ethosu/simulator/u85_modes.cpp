@@ -104,6 +104,9 @@ void add_accumulators(Modes& modes, const Kernel& k) {
     modes.add("{} on {} accumulators from IFM2 of {}", kind, accumulator_name(k),
               k.ifm2 && !k.is_elementwise() ? k.ifm2->type.name() : "nothing");
   }
+  if (k.accumulator_input == u85::AccumulatorInput::Reset && k.kind == KernelKind::NullPool) {
+    modes.add("NULL_POOL on reset accumulators");
+  }
   if (k.ofm.storage == Storage::None) modes.add("{} without an output", kind);
 }
 
@@ -154,6 +157,8 @@ void add_scaling(Modes& modes, const Kernel& k) {
   }
   if (k.is_resize()) {
     if (scale.multiplier != 1 || scale.shift < 16) modes.add("a resize with a multiplier");
+    if (k.resize_y.denominator == 0 || k.resize_x.denominator == 0)
+      modes.add("a resize without steps");
     if (scale.shift == 16) return;
     return modes.add("{} with a shift{}, {} rounding", kind, scale.shift > 31 ? " above 31" : "",
                      rounding);
@@ -192,9 +197,13 @@ void add_activation(Modes& modes, const Kernel& k) {
     if (k.table) modes.add("clamp before a table");
     if (k.activation_min > k.activation_max) modes.add("clamp to an empty range");
   }
-  if (k.activation == Activation::Tanh) modes.add("the table for tanh");
-  if (k.activation == Activation::Sigmoid) modes.add("the table for sigmoid");
-  if (k.activation != Activation::Table) return;
+  if (k.activation == Activation::None) return;
+  if (k.activation != Activation::Table) {
+    const bool plain =
+        k.clamps && k.activation_min == seen.lowest() && k.activation_max == seen.highest();
+    return modes.add("the table for {}{}", k.activation == Activation::Tanh ? "tanh" : "sigmoid",
+                     plain ? "" : " with another range");
+  }
   modes.add("table from {} to {}", seen.name(), k.ofm.type.name());
   modes.add("table after {}", unit_of(k));
 }

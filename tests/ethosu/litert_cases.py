@@ -102,8 +102,44 @@ def cases(dtype):
         yield "conv_32_bit_bias", conv_with_32_bit_bias
 
 
+def gather_by_int64(m):
+    indices = m.constant(m.random.integers(0, 24, (1, 13)))
+    operands = [m.input("x", (1, 24, 21)), indices]
+    return m.add("GATHER", operands, (1, 13, 21), "Gather", axis=1, batchDims=1)
+
+
+def argmax_to_int64(m):
+    options = {"kind": {"dtype": np.int64}, "outputType": schema.TensorType.INT64}
+    return m.add("ARG_MAX", [m.input("x", SHAPE), m.integers(3)], SHAPE[:3], "ArgMax", **options)
+
+
+def nearest(m):
+    operands = [m.input("x", SHAPE), m.integers(40, 8)]
+    options = {"options": "ResizeNearestNeighbor", "halfPixelCenters": True}
+    return m.add("RESIZE_NEAREST_NEIGHBOR", operands, (1, 40, 8, 21), **options)
+
+
+def curve(m, op, scale):
+    x = m.input("x", SHAPE, scale=scale)
+    return m.add(op, [x], SHAPE, kind={"scale": 1 / 32768})
+
+
+def u85_cases(dtype):
+    if dtype == "uint8":
+        return
+    yield "gather", gather_by_int64
+    yield "nearest", nearest
+    if dtype == "int8":
+        yield "argmax", argmax_to_int64
+        return
+    for op in ("TANH", "LOGISTIC"):
+        yield f"{op.lower()}_fine", lambda m, op=op: curve(m, op, 1 / 4096)
+        yield f"{op.lower()}_wide", lambda m, op=op: curve(m, op, 1 / 2500)
+
+
 if __name__ == "__main__":
     for dtype, quantization in TYPES.items():
-        for name, build in cases(dtype):
+        only_u85 = [(f"u85_{name}", build) for name, build in u85_cases(dtype)]
+        for name, build in [*cases(dtype), *only_u85]:
             model = Model(dtype, *quantization)
             save(Path(sys.argv[1]) / f"{name}-{dtype}", model.finish(build(model)))

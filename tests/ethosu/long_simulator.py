@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ethosu import proof, vela
+from tests.ethosu import proof, u85_cases, vela
 from tests.ethosu.tosa_cases import CASES
 
 
@@ -15,3 +15,21 @@ def test_velas_streams_are_exact_and_have_every_covered_mode(tmp_path, steps):
     # Some modes need the configuration that their case asks for.
     if steps == 0:
         assert modes == proof.covered_modes()
+
+
+def test_velas_u85_streams_are_exact_and_have_every_covered_mode(tmp_path):
+    models = [proof.tosa_model(case, tmp_path) for case in CASES + u85_cases.CASES]
+    tosa_count = len(models)
+    litert = proof.litert_models(tmp_path, u85=True)
+    models += [model for model in litert if model.name != u85_cases.LITERT_DISAGREEMENT]
+    modes = set()
+    for steps in range(len(vela.U85_TARGETS)):
+        modes |= proof.prove(models, steps, vela.U85_TARGETS)
+    print(f"{tosa_count} TOSA and {len(models) - tosa_count} LiteRT models, {len(modes)} modes")
+    assert modes == proof.covered_modes("covered_u85_modes.txt")
+
+
+def test_mobilenet_at_velas_defaults_on_every_u85(tmp_path):
+    model = proof.mobilenet(tmp_path)
+    for steps in range(len(vela.U85_TARGETS)):
+        proof.prove([model], steps, vela.U85_TARGETS)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import zlib
@@ -49,7 +50,15 @@ def tosa_model(case, folder, seed=0):
     return Model(path, builder.arrays, expected, case.flags, case.target)
 
 
-def litert_models(folder):
+def mobilenet(folder):
+    (folder / "mobilenet").mkdir()
+    path = Path(shutil.copy(harness.corpus("tosa/mobilenet_v2_int8.tosa"), folder / "mobilenet"))
+    inputs = [harness.random_int8((1, 3, 224, 224))]
+    return Model(path, inputs, *harness.arm_reference(path, inputs), target="ethos-u85-256")
+
+
+def litert_models(folder, u85=False):
+    """Vela compiles some of them only for a U85."""
     python = harness.ROOT / ".toolchain/litert/bin/python"
     if not python.exists():
         harness.missing("LiteRT, which ./dev test installs")
@@ -58,6 +67,7 @@ def litert_models(folder):
     return [
         Model(path, harness.load_all(path.parent, "input"), np.load(path.parent / "output_0.npy"))
         for path in sorted(folder.glob("litert/*/model.tflite"))
+        if u85 or not path.parent.name.startswith("u85_")
     ]
 
 

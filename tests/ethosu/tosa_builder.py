@@ -39,9 +39,25 @@ class Builder:
         self.random = np.random.default_rng(seed)
         self.block = {"operators": [], "tensors": [], "shapes": [], "inputs": []}
         self.arrays = []
+        self.others = {}
 
     def write(self, path, output):
-        return write_block(path, {**self.block, "outputs": [output.name]})
+        return write_block(path, {**self.block, "outputs": [output.name]}, **self.others)
+
+    def subgraph(self, name, build, *like):
+        """`build` takes a builder and inputs like those given, and returns a list of outputs."""
+        part = Builder(self.random)
+        outputs = build(part, *[part.input(x.bits, x.shape) for x in like])
+        self.others[name] = {**part.block, "outputs": [output.name for output in outputs]}
+        return name
+
+    def loop(self, condition, body, *values):
+        graphs = {"cond_graph": self.subgraph("condition", condition, *values)}
+        graphs["body_graph"] = self.subgraph("body", body, *values)
+        results = [self._value(x.bits, x.shape, x.spread) for x in values]
+        names = [[x.name for x in side] for side in (values, results)]
+        self.block["operators"].append(operator("WHILE_LOOP", *names, **graphs))
+        return results
 
     def _value(self, bits, shape, spread, **fields):
         name = f"t{len(self.block['tensors']):03}"

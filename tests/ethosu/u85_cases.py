@@ -17,7 +17,8 @@ from tests.ethosu.tosa_cases import (
 )
 
 CASES = []
-DISAGREEMENTS = []
+DISAGREEMENTS = [case for case in tosa_cases.DISAGREEMENTS if case.name == "mul_32-40"]
+LITERT_DISAGREEMENT = "conv_32_bit_bias-int16"
 case = functools.partial(tosa_cases.case, into=CASES)
 
 WIDTHS = (8, 16, 32)
@@ -69,7 +70,7 @@ def any_weights(*arguments):
     return weighted(*arguments)
 
 
-@case((8, 16), (48, 256), BOTH, flags=SRAM_ONLY)
+@case((8, 16), (48, 256, 1024), BOTH, flags=SRAM_ONLY)
 def fast_weights(bits, channels, sparse, g):
     """Vela prefers the fast decoder for few distinct weights in a fast memory."""
 
@@ -397,3 +398,31 @@ def indexed(name, bits, batches, count, g):
     if name == "GATHER":
         return g.op(name, values, indices, shape=(batches, count, 21))
     return g.op(name, values, indices, g.input(bits, (batches, count, 21)))
+
+
+def is_positive(g, count):
+    return g.op("GREATER", count, g.constant(32, 0), bits=BOOL)
+
+
+def refined(g, x):
+    return g.op("BITWISE_XOR", x, layer(g, x, x.shape[3], pad=SAME))
+
+
+@case((0, 1))
+def conditional(count, g):
+    x = g.table(g.input(8, SHAPE))
+    graphs = {
+        "then_graph": g.subgraph("then", lambda g, x: [refined(g, x)], x),
+        "else_graph": g.subgraph("else", lambda g, x: [g.op("REVERSE", x, axis=1)], x),
+    }
+    condition = is_positive(g, g.input(32, (1,), [count]))
+    return g.op("COND_IF", condition, x, bits=8, shape=SHAPE, **graphs)
+
+
+@case((0, 3))
+def loop(count, g):
+    def body(g, left, x):
+        return [g.binary("SUB", left, g.constant(32, 1)), refined(g, x)]
+
+    start = g.input(32, (1,), [count]), g.input(8, SHAPE)
+    return g.loop(lambda g, left, x: [is_positive(g, left)], body, *start)[1]
