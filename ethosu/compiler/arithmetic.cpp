@@ -23,6 +23,7 @@ Result<> widen(Builder& builder, const Input& input, const View& target) {
         builder.scalar(DType::Int16, input.prologue.zero_point + INT16_MIN, target.rank());
     return builder.elementwise(Sub, {centred}, Input{rest}, target);
   }
+  if (builder.abilities.pools_sums && !is_uint16(input)) return builder.copy(input, target);
   const View zero = builder.scalar(input.view.dtype, 0, target.rank());
   return builder.elementwise(Add, input, Input{zero, {.is_unsigned = input.prologue.is_unsigned}},
                              target);

@@ -145,10 +145,11 @@ Result<> Builder::copy(const Input& source, const View& target, const Epilogue& 
 
 // It takes half the cycles of a pool, and can work in place.
 void Builder::prefer_elementwise(Kernel& copy) const {
+  if (copy.input.is_unsigned) return;
   const int bytes = copy.input.element_bytes;
   Kernel same = copy;
   same.unit = Unit::Elementwise;
-  same.input2 = {.element_bytes = bytes, .is_unsigned = copy.input.is_unsigned};
+  same.input2 = {.element_bytes = bytes};
   if (abilities.scales_freely) {
     same.scalar = 0;
     if (std::max(bytes, copy.output.element_bytes) <= 4 && can_write(same)) copy = std::move(same);

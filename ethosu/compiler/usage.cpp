@@ -8,6 +8,8 @@ namespace {
 bool is_box_of_bricks(const Buffer& buffer, const FeatureMap& map) {
   const int64_t pixel_bytes = buffer.extent.depth * buffer.element_bytes;
   const int64_t channel = map.offset_bytes % pixel_bytes / buffer.element_bytes;
+  // No stream of Vela's for a U85 has uint16 in bricks.
+  if (map.is_unsigned && map.element_bytes == 2) return false;
   return map.element_bytes == buffer.element_bytes && map.channel_step == 1 &&
          (map.extent.width == 1 || map.x_stride_bytes == pixel_bytes) &&
          channel % kBrickDepth == 0 && channel + map.extent.depth <= buffer.extent.depth;

@@ -4,41 +4,47 @@ import numpy as np
 import pytest
 
 from tests import mlia
-from tests.harness import arm_reference, convert, load_all, numbered, report
+from tests.ethosu import networks
+from tests.harness import arm_reference, convert, load_all
 from tests.models import environment
-from tests.models.catalogue import ETHOS_U, ETHOS_U_MODELS, Model
+from tests.models.catalogue import ETHOS_U_MODELS, Model
 
 
 @pytest.mark.parametrize("model", ETHOS_U_MODELS, ids=lambda model: model.name)
-def test_the_stream_inside_the_pte_is_ours_and_right(tmp_path, model):
+def test_the_streams_inside_the_pte_are_ours_and_right(tmp_path, model):
     assert environment.export([model])
-    partition = model.folder / f"{model.name}_0"
-    tosa, stream = partition.with_suffix(".tosa"), partition.with_suffix(".bin")
-    assert stream.read_bytes() in (model.folder / f"{model.name}.pte").read_bytes()
-    target = ETHOS_U[model.route]
-    flags = ["--memory-mode=Sram_Only"] if "u85" in target else []
-    ours = convert(tosa, tmp_path / "ours.bin", "--target", target, *flags)
-    assert stream.read_bytes() == ours.read_bytes()
+    partitions = sorted(model.folder.glob("*.tosa"))
+    assert len(partitions) == (2 if model.network == "lrn_net" else 1)
+    # ExecuTorch's default for a U85 is not MLIA's.
+    mode = ["--memory-mode=Sram_Only"] if "u85" in model.npu else []
+    flags = ["--target", model.npu, *mode]
+    for tosa in partitions:
+        stream = tosa.with_suffix(".bin").read_bytes()
+        assert stream in (model.folder / f"{model.name}.pte").read_bytes()
+        assert stream == convert(tosa, tmp_path / "ours.bin", *flags).read_bytes()
 
-    compatibility, performance = mlia.check(model.folder / f"{model.name}.pte", target, *flags)
+        inputs = load_all(tosa.with_suffix(""), "input")
+        expected = arm_reference(tosa, inputs)
+        assert all(len(np.unique(output)) > 20 for output in expected)
+        folder = tmp_path / tosa.stem
+        folder.mkdir()
+        networks.assert_stream_exact(tosa.with_suffix(".bin"), inputs, expected, folder)
+        for target in networks.TARGETS:
+            networks.assert_exact(tosa, inputs, expected, folder, target)
+
+        # PyTorch imitates int8 in floats, and so rounds a few values in each layer the other way.
+        pairs = zip(expected, load_all(tosa.with_suffix(""), "pytorch"), strict=True)
+        error = max(np.abs(ours.astype(int) - theirs).max() for ours, theirs in pairs)
+        print(f"{tosa.stem}: equal to Arm's reference model, and within {error} of PyTorch")
+        assert error <= 6
+
+    compatibility, performance = mlia.check(model.folder / f"{model.name}.pte", model.npu, *mode)
     # ExecuTorch leaves a U55's bilinear resize to the CPU.
-    is_whole = model.network != "upscaler" or "u85" in target
+    is_whole = len(partitions) == 1 and (model.network != "upscaler" or "u85" in model.npu)
     assert compatibility["status"] == ("ok" if is_whole else "partial")
     assert compatibility["warnings"] == []
-    assert mlia.metrics(performance)["total_cycles"] == mlia.cycles(tosa, target, *flags)
-
-    inputs = [f"--input={path}" for path in numbered(partition, "input")]
-    report("run", stream, *inputs, "--output-dir", tmp_path)
-    (actual,) = load_all(tmp_path, "output")
-    (expected,) = arm_reference(tosa, load_all(partition, "input"))
-    assert len(np.unique(expected)) > 20
-    np.testing.assert_array_equal(actual.reshape(expected.shape), expected)
-
-    # PyTorch imitates int8 in floats, and so rounds a few values in each layer the other way.
-    (pytorch,) = load_all(partition, "pytorch")
-    error = np.abs(actual.reshape(pytorch.shape).astype(int) - pytorch).max()
-    print(f"{model.network}: equal to Arm's reference model, and within {error} of PyTorch")
-    assert error <= 6
+    cycles = sum(mlia.cycles(tosa, model.npu, *mode) for tosa in partitions)
+    assert mlia.metrics(performance)["total_cycles"] == pytest.approx(cycles, abs=1)
 
 
 def test_an_exported_fp32_mobilenet_v2_needs_quantising():

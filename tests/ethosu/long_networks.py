@@ -5,8 +5,8 @@ import functools
 import pytest
 
 from tests import harness
-from tests.ethosu import networks, vela
-from tests.ethosu.awkward_networks import VAST_NETWORKS
+from tests.ethosu import networks
+from tests.ethosu.awkward_networks import VAST_NETWORKS, VAST_U85_NETWORKS
 
 BENCH_MODELS = harness.ROOT / "bench/models"
 MODELS = [
@@ -14,7 +14,7 @@ MODELS = [
     BENCH_MODELS / "upscaler_270x480.tosa",
     BENCH_MODELS / "nss_shaped_544x960.tosa",
 ]
-each_target = pytest.mark.parametrize("target", vela.TARGETS)
+each_target = pytest.mark.parametrize("target", networks.TARGETS)
 each_goal = pytest.mark.parametrize("goal", ["performance", "size"])
 
 
@@ -26,6 +26,11 @@ def test_random_networks(first):
 @pytest.mark.parametrize("name", VAST_NETWORKS)
 def test_vast_networks(name):
     assert networks.try_networks("--text", VAST_NETWORKS[name])
+
+
+@pytest.mark.parametrize("name", VAST_U85_NETWORKS)
+def test_vast_u85_networks(name):
+    assert networks.try_networks("--text", VAST_U85_NETWORKS[name], "ethos-u85")
 
 
 @functools.cache

@@ -5,6 +5,9 @@ import subprocess
 import numpy as np
 
 from tests import harness
+from tests.ethosu import vela
+
+TARGETS = (*vela.TARGETS, *vela.U85_TARGETS)
 
 
 def try_networks(*arguments):
@@ -16,8 +19,12 @@ def try_networks(*arguments):
 
 
 def assert_exact(model, inputs, expected, folder, target, *flags):
-    """`tosac run` makes the static checks before it simulates."""
     stream = harness.convert(model, folder / "model.npz", "--target", target, *flags)
+    assert_stream_exact(stream, inputs, expected, folder)
+
+
+def assert_stream_exact(stream, inputs, expected, folder):
+    """`tosac run` makes the static checks before it simulates."""
     files = [f"--input={path}" for path in harness.save_all(folder, inputs)]
     harness.tosac("run", stream, *files, "--output-dir", folder)
     outputs = harness.load_all(folder, "output")

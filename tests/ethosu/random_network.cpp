@@ -349,10 +349,32 @@ ValueId quantised_choice(Builder& b, ValueId x) {
       dtype);
 }
 
+// TOSA allows it only between 8 and 16 bits.
+ValueId through_unsigned(Builder& b, ValueId x) {
+  x = b.one_of({usual_layer, any_pool, quantised_binary})(b, x);
+  for (const bool is_input : {false, true}) {
+    const DType from = b.type(x).dtype;
+    const DType to = b.one_of({Int8, Int16});
+    const auto zero_point = [&](DType dtype, bool is_unsigned) {
+      return is_unsigned && dtype == Int16 ? b.scalar(Int16, b.one_of({0, INT16_MIN}))
+                                           : b.zero_point(dtype);
+    };
+    x = b.add(Op::Rescale,
+              {bool_attribute(true), enum_attribute(any_rounding(b)), bool_attribute(false),
+               bool_attribute(is_input), bool_attribute(!is_input)},
+              {x, b.scalar(Int32, any_multiplier(b)),
+               b.scalar(Int8, 31 + info(from).bits - info(to).bits), zero_point(from, is_input),
+               zero_point(to, !is_input)},
+              to);
+  }
+  return x;
+}
+
 Builder::Step network_step(Builder& b) {
   return b.one_of({usual_layer, usual_layer, usual_layer, awkward_layer, awkward_layer, any_pool,
                    quantised_binary, quantised_binary, bottleneck, mean, upsample, activation,
-                   between_planes, rearranged, rearranged, attention, quantised_choice});
+                   between_planes, rearranged, rearranged, attention, quantised_choice,
+                   through_unsigned});
 }
 
 }  // namespace

@@ -8,10 +8,9 @@ FOLDER = Path(__file__).resolve().parents[2] / "build/models"
 
 Precision = Literal["fp32", "int8", "int16"]
 # How far a model goes. ExecuTorch 1.6 makes a .pte with the model-converter in its environment, and
-# 1.5 with the one at MODEL_CONVERTER_PATH. For ETHOS_U, 1.6 has tosac's Python package in place
-# of Vela.
-Route = Literal["tosa", "pte", "pte_by_path", "ethos_u", "ethos_u85"]
-ETHOS_U = {"ethos_u": "ethos-u55-128", "ethos_u85": "ethos-u85-256"}
+# 1.5 with the one at MODEL_CONVERTER_PATH. For an Ethos-U, 1.6 has tosac's Python package in
+# place of Vela.
+Route = Literal["tosa", "pte", "pte_by_path", "ethos_u"]
 # Tabby, tiger, Persian, Siamese and Egyptian, in ImageNet's numbering.
 CATS = range(281, 286)
 
@@ -23,16 +22,18 @@ class Model:
     # The classes that are right for the test picture, if the network is trained.
     labels: range | None = None
     route: Route = "tosa"
+    npu: str = "ethos-u55-128"  # For that route.
 
     @property
     def name(self) -> str:
-        return f"{self.network}_{self.precision}_{self.route}".removesuffix("_tosa")
+        way = self.npu.replace("-", "_") if self.route == "ethos_u" else self.route
+        return f"{self.network}_{self.precision}_{way}".removesuffix("_tosa")
 
     @property
     def folder(self) -> Path:
         """Holds `NAME_P.tosa` for each partition P, and its realistic inputs in `NAME_P/`.
 
-        For a .pte it also holds `NAME.pte`, and `NAME_0.vgf` or `NAME_0.bin` from inside that.
+        For a .pte it also holds `NAME.pte`, and `NAME_P.vgf` or `NAME_P.bin` from inside that.
         """
         return FOLDER / self.name
 
@@ -62,6 +63,8 @@ MODELS = (
 ETHOS_U_MODELS = (
     Model("upscaler", "int8", route="ethos_u"),
     Model("mobilenet_v2", "int8", route="ethos_u"),
-    Model("upscaler", "int8", route="ethos_u85"),
-    Model("mobilenet_v2", "int8", route="ethos_u85"),
+    Model("upscaler", "int8", route="ethos_u", npu="ethos-u85-256"),
+    Model("mobilenet_v2", "int8", route="ethos_u", npu="ethos-u85-256"),
+    Model("lrn_net", "int8", route="ethos_u", npu="ethos-u85-256"),
+    Model("transformer", "int8", route="ethos_u", npu="ethos-u85-256"),
 )

@@ -9,7 +9,7 @@ import venv
 from pathlib import Path
 
 from tests.conformance.case import BUILD
-from tests.models.catalogue import ETHOS_U, FOLDER, Model, Route
+from tests.models.catalogue import FOLDER, Model, Route
 
 CONVERTER = BUILD / "bin/model-converter"
 _ROOT = Path(__file__).resolve().parents[2]
@@ -32,7 +32,7 @@ def _export(route: Route, names: list[str]) -> bool:
     env = dict(os.environ)
     if route == "pte_by_path":
         env |= {"MODEL_CONVERTER_PATH": str(CONVERTER), "PYTHONPATH": str(_OLDER_EXECUTORCH)}
-    if route in ETHOS_U:
+    if route == "ethos_u":
         env |= {
             "TOSAC_LIBRARY": str(BUILD / "lib/libtosac.so"),
             "PYTHONPATH": str(_ROOT / "python"),

@@ -16,6 +16,7 @@ from executorch.backends.arm.quantizer import (
     get_symmetric_a16w8_quantization_config,
     get_symmetric_quantization_config,
 )
+from executorch.backends.arm.tosa.backend import arm_get_first_delegation_tag
 from executorch.backends.arm.tosa.compile_spec import TosaCompileSpec
 from executorch.backends.arm.tosa.partitioner import TOSAPartitioner
 from executorch.backends.arm.vgf import VgfCompileSpec, VgfPartitioner
@@ -24,7 +25,7 @@ from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.exir.delegate import executorch_call_delegate
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-from tests.models.catalogue import ETHOS_U, ETHOS_U_MODELS, MODELS, Model, Precision
+from tests.models.catalogue import ETHOS_U_MODELS, MODELS, Model, Precision
 from tests.models.networks import NETWORKS, Network
 
 _SEED = 1
@@ -53,14 +54,14 @@ def _lower(
     )
 
 
-def _run_partitions(edge: EdgeProgramManager, network: Network, stem: Path) -> list[bytes]:
+def _run_partitions(edge: EdgeProgramManager, network: Network, stem: Path) -> list[Any]:
     """Runs the program in PyTorch, saves each partition's tensors, and returns the partitions."""
-    partitions: list[bytes] = []
+    partitions: list[Any] = []
 
     def save_and_run(partition: Any, *inputs: torch.Tensor) -> Any:
         folder = Path(f"{stem}_{len(partitions)}")
         folder.mkdir()
-        partitions.append(partition.processed_bytes)
+        partitions.append(partition)
         outputs = partition.original_module.module()(*inputs)
         for kind, tensors in (("input", inputs), ("pytorch", outputs)):
             for index, tensor in enumerate(tensors):
@@ -76,44 +77,47 @@ def _run_partitions(edge: EdgeProgramManager, network: Network, stem: Path) -> l
     return partitions
 
 
-def _write_tosa(network: Network, precision: Precision, stem: Path) -> None:
-    spec = TosaCompileSpec(_PROFILES[precision])
-    edge = _lower(network, precision, TOSAQuantizer(spec), TOSAPartitioner(spec))
+def _write_tosa(network: Network, model: Model, stem: Path) -> None:
+    spec = TosaCompileSpec(_PROFILES[model.precision])
+    edge = _lower(network, model.precision, TOSAQuantizer(spec), TOSAPartitioner(spec))
     for index, partition in enumerate(_run_partitions(edge, network, stem)):
-        Path(f"{stem}_{index}.tosa").write_bytes(partition)
+        Path(f"{stem}_{index}.tosa").write_bytes(partition.processed_bytes)
 
 
-def _write_ethos_u(target: str, network: Network, precision: Precision, stem: Path) -> None:
+def _write_ethos_u(network: Network, model: Model, stem: Path) -> None:
     # Only this route has the package on its path.
     import tosac
 
     with tempfile.TemporaryDirectory() as scratch, tosac.executorch.replace_vela():
-        spec = EthosUCompileSpec(target).dump_intermediate_artifacts_to(scratch)
-        edge = _lower(network, precision, EthosUQuantizer(spec), EthosUPartitioner(spec))
-        shutil.copy(Path(scratch) / "out.tosa", f"{stem}_0.tosa")
-    _save_program(edge, network, stem, "bin")
+        spec = EthosUCompileSpec(model.npu).dump_intermediate_artifacts_to(scratch)
+        edge = _lower(network, model.precision, EthosUQuantizer(spec), EthosUPartitioner(spec))
+        for index, partition in enumerate(_run_partitions(edge, network, stem)):
+            tag = arm_get_first_delegation_tag(partition.original_module.graph_module)
+            (tosa,) = Path(scratch).glob(f"output_{tag}_*.tosa")
+            shutil.copy(tosa, f"{stem}_{index}.tosa")
+    _save_program(edge, stem, "bin")
 
 
-def _save_program(edge: EdgeProgramManager, network: Network, stem: Path, suffix: str) -> None:
-    """The .pte, and the data of its one delegate."""
-    _run_partitions(edge, network, stem)
+def _save_program(edge: EdgeProgramManager, stem: Path, suffix: str) -> None:
+    """The .pte, and the data of each delegate."""
     pte = stem.with_suffix(".pte")
     pte.write_bytes(edge.to_executorch().buffer)
 
     program = deserialize_pte_binary(pte.read_bytes()).program
-    (delegate,) = program.execution_plan[0].delegates
-    data = program.backend_delegate_data[delegate.processed.index].data
-    Path(f"{stem}_0.{suffix}").write_bytes(data)
+    for index, delegate in enumerate(program.execution_plan[0].delegates):
+        data = program.backend_delegate_data[delegate.processed.index].data
+        Path(f"{stem}_{index}.{suffix}").write_bytes(data)
 
 
-def _write_pte(network: Network, precision: Precision, stem: Path) -> None:
+def _write_pte(network: Network, model: Model, stem: Path) -> None:
     VgfCompileSpec().validate_environment()
     with tempfile.TemporaryDirectory() as scratch:
         spec = VgfCompileSpec().dump_intermediate_artifacts_to(scratch)
-        edge = _lower(network, precision, VgfQuantizer(spec), VgfPartitioner(spec))
+        edge = _lower(network, model.precision, VgfQuantizer(spec), VgfPartitioner(spec))
         (tosa,) = Path(scratch).glob("*.tosa")
         shutil.copy(tosa, f"{stem}_0.tosa")
-    _save_program(edge, network, stem, "vgf")
+    _run_partitions(edge, network, stem)
+    _save_program(edge, stem, "vgf")
 
 
 def _export(model: Model) -> None:
@@ -123,11 +127,8 @@ def _export(model: Model) -> None:
     partial = model.folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    arguments = network, model.precision, partial / model.name
-    if model.route in ETHOS_U:
-        _write_ethos_u(ETHOS_U[model.route], *arguments)
-    else:
-        (_write_tosa if model.route == "tosa" else _write_pte)(*arguments)
+    write = {"tosa": _write_tosa, "ethos_u": _write_ethos_u}.get(model.route, _write_pte)
+    write(network, model, partial / model.name)
     shutil.rmtree(model.folder, ignore_errors=True)
     partial.rename(model.folder)
 
