@@ -44,13 +44,14 @@ PlacedMap place_map(const FeatureMap& map, const Buffer& buffer, const Storage& 
   int64_t within_row = map.offset_bytes % row_bytes;
   if (storage.is_bricks) {
     const int64_t pixel_bytes = buffer.extent.depth * buffer.element_bytes;
+    placed.y_stride_bytes = placed.y_stride_bytes / row_bytes * storage.row_bytes;
     placed.x_stride_bytes = kBrickDepth * buffer.element_bytes;
     placed.brick_stride_bytes = buffer.extent.width * placed.x_stride_bytes;
     within_row = within_row / pixel_bytes * placed.x_stride_bytes +
                  within_row % pixel_bytes / placed.x_stride_bytes * placed.brick_stride_bytes;
   }
   const auto address_of = [&](int64_t row) {
-    return storage.address.offset + row % storage.rows * row_bytes + within_row;
+    return storage.address.offset + row % storage.rows * storage.row_bytes + within_row;
   };
   const int64_t first_row = map.offset_bytes / row_bytes;
   placed.upper_base = address_of(first_row);

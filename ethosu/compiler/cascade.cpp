@@ -25,7 +25,7 @@ std::optional<Cascade> Cascade::create(const Network& network, std::span<const U
   for (const size_t buffer : shared) {
     const Usage& usage = usages[buffer];
     std::optional<size_t>& ring = cascade.ring_of_.emplace_back();
-    if (!usage.can_roll() || usage.first < first || usage.last > last) continue;
+    if (!usage.rolls_in(first, last)) continue;
     ring = cascade.rolling_.size();
     cascade.rolling_.push_back(buffer);
     for (size_t i = usage.first; i < usage.last; ++i) is_bridged[i - first] = true;

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/sizes.h"
-#include "ethosu/compiler/blocks.h"
+#include "ethosu/compiler/task.h"
 
 namespace tosac::ethosu::compiler {
 namespace {
 
-constexpr double kCyclesPerBlock = 8;
-constexpr double kCyclesPerKernel = 150;   // Its commands, and filling the pipeline.
-constexpr int64_t kWeightLoadCycles = 32;  // For a microblock's weights, however few use them.
 constexpr int64_t kRecordBytes = 10;
+constexpr int64_t kWordsPerJob = 24;
+// Traffic that the arithmetic hides still counts a little, as DMA may want the port.
+constexpr double kHiddenShare = 0.05;
 
 // The entropy of the weights, with a margin for the code's inefficiency and the padding.
 int64_t estimate_bytes(const Kernel& kernel) {
@@ -34,175 +35,256 @@ int64_t estimate_bytes(const Kernel& kernel) {
   double bits = 0;
   for (const double count : counts)
     bits -= count > 0 ? count * std::log2(count / static_cast<double>(total)) : 0;
-  return static_cast<int64_t>(bits / 8 * 1.06) + total / 64 + outputs * kRecordBytes + 64;
+  return static_cast<int64_t>(bits / 8 * 1.06) + total / 64 + 64;
 }
 
-double output_cycles_per_element(const Accelerator& npu, const Kernel& kernel) {
-  double cycles = 0.25;
-  if (kernel.unit == Unit::Elementwise) {
-    const bool is_product = kernel.elementwise == ElementwiseMode::Mul;
-    cycles = kernel.input.element_bytes == 4 ? 1.125 : is_product ? 0.5 : 0.75;
-  } else if (has_40_bit_sums(kernel)) {
-    cycles = 0.375;
+std::vector<int64_t> key_of(const Kernel& kernel, std::span<const Usage> usages) {
+  std::vector<int64_t> key = {std::to_underlying(kernel.unit),
+                              std::to_underlying(kernel.pool),
+                              std::to_underlying(kernel.elementwise),
+                              kernel.activation.table.has_value(),
+                              std::bit_cast<intptr_t>(kernel.filter.get()),
+                              kernel.filter ? kernel.first_filter_output : 0};
+  for (const Window& window : {kernel.y, kernel.x})
+    key.append_range(std::array{window.taps, window.stride, window.dilation, window.upscale});
+  std::vector<const FeatureMap*> maps = kernel.inputs();
+  maps.push_back(&kernel.output);
+  for (const FeatureMap* map : maps) {
+    key.append_range(std::array<int64_t, 7>{
+        map->extent.height, map->extent.width, map->extent.depth, map->element_bytes,
+        map->x_stride_bytes, map->channel_step, usages[map->buffer].is_bricks});
   }
-  if (npu.macs_per_core == 128) cycles = std::min(2 * cycles, 1.5);
-  return (kernel.activation.table ? std::max(cycles, 1.0) : cycles) / npu.cores;
-}
-
-// For one block of so many microblocks across, and one microblock deep.
-int64_t mac_cycles(const Kernel& kernel, int64_t microblocks) {
-  const int64_t taps = kernel.y.taps * kernel.x.taps;
-  const int64_t depth = kernel.input.extent.depth;
-  const int64_t bytes = kernel.input.element_bytes;
-  if (kernel.unit == Unit::Elementwise) return 0;
-  if (kernel.unit == Unit::Depthwise)
-    return std::max(kWeightLoadCycles, 4 * microblocks * bytes) * ceil_div(taps, 4);
-  if (kernel.keeps_channels()) return std::max<int64_t>(taps, 4) * microblocks * bytes;
-  const int64_t steps = is_part_kernel(kernel) ? ceil_div(taps, 4 / bytes) * ceil_div(depth, 8)
-                                               : taps * ceil_div(depth, bytes == 2 ? 16 : 32);
-  return std::max(kWeightLoadCycles, 4 * microblocks) * steps;
-}
-
-struct Pieces {
-  int64_t size = 0;
-  int64_t count = 0;
-};
-
-// Cuts an axis into parts, and each of those into blocks.
-std::array<Pieces, 3> cut(int64_t size, int64_t part, int64_t block) {
-  const int64_t parts = size / part;
-  const int64_t rest = size % part;
-  return {{{block, parts * (part / block) + rest / block},
-           {part % block, part % block > 0 ? parts : 0},
-           {rest % block, rest % block > 0 ? 1 : 0}}};
-}
-
-Work measure(const Accelerator& npu, const Kernel& kernel, Extent part, const Tiling& tiling,
-             int64_t weight_bytes) {
-  const Extent whole = kernel.output.extent;
-  const Extent block = tiling.block;
-  const auto slices = static_cast<double>(ceil_div(whole.depth, part.depth));
-  const double depth_blocks =
-      static_cast<double>(ceil_div(whole.depth, std::min(part.depth, block.depth)));
-  const auto groups = static_cast<double>(ceil_div(whole.depth, kMicroblockDepth * npu.cores));
-  Work work = {tiling};
-  double macs = 0;
-  double blocks = 0;
-  double positions = 0;
-  for (const auto [height, down] : cut(whole.height, part.height, block.height)) {
-    for (const auto [width, across] : cut(whole.width, whole.width, block.width)) {
-      const auto count = static_cast<double>(down * across);
-      const int64_t microblocks =
-          ceil_div(height, npu.microblock_height) * ceil_div(width, kMicroblockWidth);
-      macs += count * groups * static_cast<double>(mac_cycles(kernel, microblocks));
-      positions += count * static_cast<double>(kernel.y.reach({0, height}).size() *
-                                               kernel.x.reach({0, width}).size());
-      blocks += count;
-    }
-  }
-  const double outputs = static_cast<double>(whole.count());
-  const double kernels = static_cast<double>(ceil_div(whole.height, part.height)) * slices;
-  work.compute_cycles = std::max(macs, outputs * output_cycles_per_element(npu, kernel)) +
-                        blocks * depth_blocks * kCyclesPerBlock + kernels * kCyclesPerKernel;
-  work.input_bytes[0] =
-      positions * static_cast<double>(kernel.input.extent.depth * kernel.input.element_bytes) *
-      (kernel.keeps_channels() ? 1 : depth_blocks);
-  if (kernel.input2 && !kernel.scalar) {
-    work.input_bytes[1] =
-        static_cast<double>(kernel.input2->extent.count() * kernel.input2->element_bytes);
-  }
-  work.output_bytes = outputs * kernel.output.element_bytes;
-  work.weight_bytes = blocks * static_cast<double>(weight_bytes);
-  return work;
+  return key;
 }
 
 // The sizes worth trying: each is the smallest that cuts the axis into some number of blocks.
 std::vector<int64_t> block_sizes(int64_t size, int64_t largest, int64_t granule) {
-  std::vector<int64_t> sizes;
-  for (int64_t block = granule; block <= largest; block += granule) {
-    if (block == granule || ceil_div(size, block) < ceil_div(size, block - granule))
-      sizes.push_back(block);
+  std::vector<int64_t> sizes = {granule};
+  while (sizes.back() < size) {
+    const int64_t next = round_up(ceil_div(size, ceil_div(size, sizes.back()) - 1), granule);
+    if (next > largest) break;
+    sizes.push_back(next);
   }
   return sizes;
 }
 
-}  // namespace
-
-CostModel::CostModel(const System& system, const Network& network)
-    : system_(system), network_(network) {
-  for (const Kernel* previous = nullptr; const Kernel& kernel : network.kernels) {
-    const bool repeats = previous != nullptr && previous->filter == kernel.filter &&
-                         previous->output.extent.depth == kernel.output.extent.depth;
-    weight_bytes_.push_back(!kernel.filter ? 0
-                            : repeats      ? weight_bytes_.back()
-                                           : estimate_bytes(kernel));
-    previous = &kernel;
+// The blocks of one arrangement, for one job.
+class BlockSearch {
+ public:
+  BlockSearch(const Accelerator& npu, const Kernel& kernel, Extent part, const Tiling& smallest)
+      : npu_(npu), kernel_(kernel), tiling_(smallest) {
+    const Extent largest = largest_block(npu, kernel);
+    heights_ = block_sizes(part.height, largest.height, smallest.block.height);
+    widths_ = block_sizes(part.width, largest.width, smallest.block.width);
+    depths_ = block_sizes(part.depth, largest.depth, smallest.block.depth);
+    if (!npu.is_u85() && part.depth <= depths_.back())
+      depths_.back() = round_up(part.depth, kMicroblockDepth);
   }
-}
 
-const Work& CostModel::work(size_t index, int64_t rows, int64_t channels, size_t weights_port) {
-  const Kernel& kernel = network_.kernels[index];
-  const Extent whole = kernel.output.extent;
-  const Extent part = {std::min(rows, whole.height), whole.width, std::min(channels, whole.depth)};
-  const int64_t mode = std::to_underlying(kernel.unit) << 12 |
-                       std::to_underlying(kernel.pool) << 8 |
-                       std::to_underlying(kernel.elementwise) << 4 |
-                       kernel.scalar.has_value() << 1 | kernel.activation.table.has_value();
-  const auto npu_key =
-      system_.accelerator->is_u85() ? static_cast<int64_t>(index) : mode | kernel.y.upscale << 16;
-  const auto [entry, is_new] = known_.try_emplace(
-      {npu_key, whole.height, whole.width, whole.depth, part.height, part.depth,
-       kernel.input.extent.depth, kernel.input.element_bytes, kernel.output.element_bytes,
-       kernel.input2 ? kernel.input2->extent.count() : 0, kernel.y.taps, kernel.y.stride,
-       kernel.y.dilation, kernel.x.taps, kernel.x.stride, kernel.x.dilation, weight_bytes_[index],
-       kernel.filter ? static_cast<int64_t>(weights_port) : 0});
-  if (!is_new) return entry->second;
+  [[nodiscard]] size_t depths() const { return depths_.size(); }
 
-  const Accelerator& npu = *system_.accelerator;
-  const size_t cache = system_.cache_port;
-  const Ports ports = {{cache, cache}, cache, weights_port};
-  const Extent largest = largest_block(npu, kernel);
-  double best = INFINITY;
-  for (Tiling tiling : smallest_tilings(npu, kernel)) {
-    const Extent granule = tiling.block;
-    const std::vector<int64_t> widths = block_sizes(part.width, largest.width, granule.width);
-    for (const int64_t height : block_sizes(part.height, largest.height, granule.height)) {
-      for (const int64_t depth : block_sizes(part.depth, largest.depth, granule.depth)) {
-        const auto too_wide = std::ranges::partition_point(widths, [&](int64_t width) {
-          tiling.block = {height, width, depth};
-          return fits(npu, kernel, tiling);
-        });
-        if (too_wide == widths.begin()) break;
-        tiling.block = {height, too_wide[-1], depth};
-        const Work work = measure(npu, kernel, part, tiling, weight_bytes_[index]);
-        // Traffic that the arithmetic hides still counts a little, as it may go to a slower memory.
-        const double score = cycles(work, ports) + (work.input_bytes[0] + work.weight_bytes) / 256;
-        if (score >= best) continue;
-        best = score;
-        entry->second = work;
-      }
+  // Visits those of one depth that can grow neither taller nor wider.
+  template <typename Visit>
+  void for_each_full(size_t depth, const Visit& visit) {
+    size_t tall = 0;
+    for (size_t wide = widths_.size(); wide-- > 0 && tall < heights_.size();) {
+      const size_t before = tall;
+      while (tall < heights_.size() && allows({heights_[tall], widths_[wide], depths_[depth]}))
+        ++tall;
+      if (tall > before) visit(Extent{heights_[tall - 1], widths_[wide], depths_[depth]});
     }
   }
-  CHECK(std::isfinite(best));
-  return entry->second;
+
+  // Smaller blocks fill and drain the pipeline sooner, which tells in a short job.
+  template <typename Visit>
+  void for_each_halved(Extent block, const Visit& visit) {
+    for (const auto& [axis, sizes] :
+         {std::pair(&Extent::height, &heights_), std::pair(&Extent::width, &widths_),
+          std::pair(&Extent::depth, &depths_)}) {
+      Extent half = block;
+      half.*axis = *std::ranges::lower_bound(*sizes, block.*axis / 2);
+      if (half != block && allows(half)) visit(half);
+    }
+  }
+
+ private:
+  bool allows(Extent block) {
+    tiling_.block = block;
+    return fits(npu_, kernel_, tiling_);
+  }
+
+  const Accelerator& npu_;
+  const Kernel& kernel_;
+  Tiling tiling_;
+  std::vector<int64_t> heights_, widths_, depths_;
+};
+
+// One job of those that an axis is cut into, away from its start if there is such a one.
+Range typical(int64_t size, int64_t part) {
+  return 2 * part <= size ? Range{part, 2 * part} : Range{0, part};
 }
 
-double CostModel::cycles(const Work& work, const Ports& ports) const {
-  std::array<double, 2> bytes = {};
-  for (size_t i = 0; i < ports.inputs.size(); ++i)
-    bytes.at(ports.inputs.at(i)) += work.input_bytes.at(i);
-  bytes.at(ports.output) += work.output_bytes;
-  // Feature maps move in short bursts, whose latency only the cache's port hides.
-  const size_t far = 1 - system_.cache_port;
-  const double stalls = bytes.at(far) / system_.ports.at(far).bytes_per_cycle;
-  bytes.at(ports.weights) += work.weight_bytes;
-  return stalls + std::max({work.compute_cycles, bytes[0] / system_.ports[0].bytes_per_cycle,
-                            bytes[1] / system_.ports[1].bytes_per_cycle});
+}  // namespace
+
+CostModel::CostModel(const System& system, const Network& network, std::span<const Usage> usages,
+                     Goal goal)
+    : system_(system),
+      npu_(*system.accelerator),
+      network_(network),
+      usages_(usages),
+      goal_(goal),
+      machine_(system),
+      literal_machine_(system, timing::Records::WhereTheyLie) {
+  kind_of_.reserve(network.kernels.size());
+  for (const Kernel& kernel : network.kernels) {
+    const auto [entry, is_new] = kinds_.try_emplace(key_of(kernel, usages));
+    Kind& kind = *kind_of_.emplace_back(&entry->second);
+    if (!is_new || !kernel.filter || kernel.unit > Unit::Depthwise) continue;
+    if (npu_.is_u85()) {
+      kind.summary = summarize_filter(kernel);
+    } else {
+      kind.weight_bytes = estimate_bytes(kernel);
+    }
+  }
+}
+
+Cutting* CostModel::cut(size_t kernel, int64_t rows, int64_t channels) {
+  const Extent whole = network_.kernels[kernel].output.extent;
+  rows = std::min(rows, whole.height);
+  channels = std::min(channels, whole.depth);
+  return &kind_of_[kernel]
+              ->cuttings.try_emplace({rows, channels}, Cutting{kernel, rows, channels})
+              .first->second;
+}
+
+const Choice& CostModel::choose(Cutting& cutting, const timing::Ports& ports) {
+  const Choice*& known =
+      cutting.choices.at(ports.ifm | ports.ifm2 << 1 | ports.ofm << 2 | ports.weights << 3);
+  if (known == nullptr) known = &choices_.emplace_back(search(cutting, ports));
+  return *known;
 }
 
 double CostModel::dma_cycles(int64_t bytes) const {
-  const Memory& source = system_.ports.at(system_.constants_port);
-  return source.read_latency + static_cast<double>(bytes) / source.bytes_per_cycle;
+  return machine_.dma(bytes, system_.constants_port, system_.cache_port).cycles();
+}
+
+// Only hardware could tell which rule for a U85's staged records is right, so both count alike.
+CostModel::Time CostModel::time(const timing::Task& task, const timing::Ports& ports,
+                                int overlap) const {
+  const timing::Work work = timing::measure(npu_, task);
+  const auto time_on = [&](const timing::Machine& machine) -> Time {
+    const timing::Cost cost = machine.kernel(work, ports);
+    return {cost.cycles(overlap), {cost.ports[0].busy_cycles, cost.ports[1].busy_cycles}};
+  };
+  Time time = time_on(machine_);
+  if (npu_.is_u85() && ports.weights != system_.constants_port)
+    time.cycles = std::midpoint(time.cycles, time_on(literal_machine_).cycles);
+  return time;
+}
+
+std::vector<Tiling> CostModel::arrangements(size_t kernel) const {
+  const FilterSummary& summary = kind_of_[kernel]->summary;
+  std::vector<Tiling> tilings = smallest_tilings(npu_, network_.kernels[kernel]);
+  const auto add_with = [&](bool WeightMode::* format) {
+    for (size_t i = tilings.size(); i-- > 0;)
+      tilings.emplace_back(Tiling(tilings[i])).mode.*format = true;
+  };
+  if (summary.can_be_sparse) add_with(&WeightMode::is_sparse);
+  // The fast format is the larger.
+  if (summary.can_be_fast && goal_ == Goal::Performance) add_with(&WeightMode::is_fast);
+  return tilings;
+}
+
+timing::Task CostModel::task_of(size_t index, Range rows, Range channels,
+                                const Tiling& tiling) const {
+  const Kernel& kernel = network_.kernels[index];
+  const Kind& kind = *kind_of_[index];
+  timing::Task task =
+      describe(npu_, crop_channels(crop_rows(kernel, rows), channels), usages_, tiling);
+  if (!kernel.filter) return task;
+  task.record_bytes = round_up(channels.size() * kRecordBytes, kAlignment);
+  task.weight_bytes = kind.weight_bytes * channels.size() / kernel.output.extent.depth;
+  if (npu_.is_u85() && kernel.unit <= Unit::Depthwise) {
+    const WeightEstimate estimate =
+        estimate_weights(npu_, kernel, kind.summary, tiling.mode, channels.size());
+    task.weight_bytes = estimate.weight_bytes;
+    task.record_bytes = estimate.record_bytes;
+  }
+  return task;
+}
+
+Choice CostModel::search(const Cutting& cutting, const timing::Ports& ports) const {
+  const Kernel& kernel = network_.kernels[cutting.kernel];
+  const Extent whole = kernel.output.extent;
+  if (kernel.is_dma()) {
+    const int64_t run = kernel.input.extent.depth * kernel.input.element_bytes;
+    return {
+        .cycles =
+            machine_.dma(run * kernel.input2->extent.depth, ports.ifm, ports.ofm, run).cycles()};
+  }
+  const Extent part = {cutting.rows, whole.width, cutting.channels};
+  const bool is_staged = kernel.filter && ports.weights != system_.constants_port;
+  const auto stripes = static_cast<double>(ceil_div(whole.height, part.height));
+  Tiling best;
+  double best_score = INFINITY;
+  for (Tiling tiling : arrangements(cutting.kernel)) {
+    timing::Task task =
+        task_of(cutting.kernel, typical(whole.height, part.height), {0, part.depth}, tiling);
+    const double moving =
+        is_staged ? dma_cycles(task.weight_bytes + task.record_bytes) / stripes : 0;
+    Extent own;
+    double own_score = INFINITY;
+    const auto visit = [&](Extent block) {
+      task.block = shape_of(block);
+      const auto [cycles, busy] = time(task, ports, 0);
+      const double score = std::max(cycles, moving + busy.at(system_.constants_port)) +
+                           kHiddenShare * (2 * moving + busy[0] + busy[1]);
+      if (score >= own_score) return;
+      own_score = score;
+      own = block;
+    };
+    BlockSearch blocks(npu_, kernel, part, tiling);
+    for (size_t depth = 0; depth < blocks.depths(); ++depth) blocks.for_each_full(depth, visit);
+    if (std::isinf(own_score)) continue;
+    for (Extent tried = {0, 0, 0}; std::exchange(tried, own) != own;)
+      blocks.for_each_halved(tried, visit);
+    if (own_score >= best_score) continue;
+    best_score = own_score;
+    best = tiling;
+    best.block = own;
+  }
+  CHECK(std::isfinite(best_score));
+  return total(cutting, ports, best);
+}
+
+Choice CostModel::total(const Cutting& cutting, const timing::Ports& ports,
+                        const Tiling& tiling) const {
+  struct Jobs {
+    Range range;
+    int64_t count;
+  };
+  const auto jobs = [](int64_t size, int64_t part) {
+    return std::array<Jobs, 2>{
+        {{typical(size, part), size / part}, {{size - size % part, size}, size % part > 0}}};
+  };
+  const Extent whole = network_.kernels[cutting.kernel].output.extent;
+  // A stripe mostly waits for the one before, which is its producer's.
+  const int overlap = cutting.rows < whole.height ? 0 : 1;
+  Choice choice = {tiling};
+  for (const auto [channels, slices] : jobs(whole.depth, cutting.channels)) {
+    int64_t bytes = 0;
+    for (const auto [rows, stripes] : jobs(whole.height, cutting.rows)) {
+      if (slices == 0 || stripes == 0) continue;
+      const timing::Task task = task_of(cutting.kernel, rows, channels, tiling);
+      const auto [cycles, busy] = time(task, ports, overlap);
+      const auto count = static_cast<double>(stripes * slices);
+      choice.cycles += count * std::max(cycles, machine_.command_cycles(kWordsPerJob));
+      choice.constants_port_cycles += count * busy.at(system_.constants_port);
+      bytes = round_up(task.weight_bytes + task.record_bytes, kAlignment);
+    }
+    choice.weight_bytes += slices * bytes;
+  }
+  return choice;
 }
 
 }  // namespace tosac::ethosu::compiler

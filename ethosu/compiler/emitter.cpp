@@ -95,13 +95,14 @@ class Emitter {
         instructions_(npu.is_u85() ? u85_instructions() : u55_instructions()),
         network_(network),
         schedule_(schedule),
-        dmas_(Command::DmaWait, npu.dmas_in_flight),
-        is_staged_(schedule.weights.size()) {}
+        dmas_(Command::DmaWait, npu.dmas_in_flight) {}
 
   std::vector<uint32_t> run(std::vector<size_t>& job_ends) && {
     instructions_.begin(writer_, npu_);
     for (const Job& job : schedule_.jobs) {
-      if (writer_.words.size() < kMaxStreamWords) add_job(job);
+      if (writer_.words.size() >= kMaxStreamWords) break;
+      fetch_weights(job_ends.size());
+      add_job(job);
       job_ends.push_back(writer_.words.size());
     }
     writer_.start(Command::Stop, UINT16_MAX);
@@ -124,6 +125,15 @@ class Emitter {
     kernels_.wait_for(writer_, accesses);
     writer_.start(Command::DmaStart);
     dmas_.add(std::move(accesses));
+  }
+
+  void fetch_weights(size_t job) {
+    for (; fetched_ < schedule_.weights.size(); ++fetched_) {
+      const PlacedWeights& weights = schedule_.weights[fetched_];
+      if (!weights.staged) continue;
+      if (weights.before_job > job) return;
+      add_dma(weights.source, *weights.staged, std::ssize(weights.encoded.bytes.view()));
+    }
   }
 
   [[nodiscard]] Address slot_address(size_t slot) const {
@@ -175,9 +185,6 @@ class Emitter {
     if (job.weights) {
       const PlacedWeights& weights = schedule_.weights[*job.weights];
       const int64_t bytes = std::ssize(weights.encoded.bytes.view());
-      if (weights.staged && !is_staged_[*job.weights])
-        add_dma(weights.source, *weights.staged, bytes);
-      is_staged_[*job.weights] = true;
       next.weights = &weights.encoded;
       next.weights_address = weights.staged.value_or(weights.source);
       read(next.weights_address, bytes);
@@ -200,7 +207,7 @@ class Emitter {
   Queue kernels_ = {Command::KernelWait, kKernelsInFlight};
   Queue dmas_;
   std::optional<PlacedKernel> previous_;
-  std::vector<bool> is_staged_;
+  size_t fetched_ = 0;  // Of the weights.
   std::array<Slot, kTableSlots> slots_;
   size_t clock_ = 0;
 };

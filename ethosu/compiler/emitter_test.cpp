@@ -15,7 +15,7 @@ struct Sample {
   Sample() {
     std::vector<FeatureMap> maps;
     for (const int64_t side : {11, 11, 4}) {
-      schedule.storages.push_back({{kScratchRegion, 1024 * std::ssize(maps)}, side});
+      schedule.storages.push_back({{kScratchRegion, 1024 * std::ssize(maps)}, side, side * 8});
       maps.push_back({maps.size(), 0, {side, side, 8}, side * 8, 8});
       network.buffers.push_back({"", maps.back().extent});
     }

@@ -71,6 +71,9 @@ struct FeatureMap {
 
   [[nodiscard]] int64_t c_stride_bytes() const { return channel_step * element_bytes; }
   [[nodiscard]] bool is_transposed() const { return extent.depth > 1 && channel_step > 1; }
+  [[nodiscard]] bool has_adjacent_columns() const {
+    return extent.width == 1 || x_stride_bytes == element_bytes;
+  }
 };
 
 struct Scale {

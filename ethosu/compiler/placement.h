@@ -5,8 +5,11 @@
 
 namespace tosac::ethosu::compiler {
 
-// Cuts a route into jobs, encodes their weights and gives everything an address.
+// Cuts a route into jobs, encodes their weights and gives everything an address. Weights may come
+// early into more of the cache than the route needs, up to `limit_bytes`, where that is clearly
+// faster.
 Schedule place(const System& system, const Network& network, std::span<const Usage> usages,
-               const Search& search, const Route& route, WeightEncoder& encoder);
+               const CostModel& costs, const Route& route, int64_t limit_bytes,
+               WeightEncoder& encoder);
 
 }  // namespace tosac::ethosu::compiler

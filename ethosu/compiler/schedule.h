@@ -11,6 +11,9 @@
 // A network with everything decided: what runs when, in which blocks, and where its data lies.
 namespace tosac::ethosu::compiler {
 
+// More of the cache has to gain this much to be worth taking.
+inline constexpr double kClearlyFaster = 0.99;
+
 struct Address {
   int region = kScratchRegion;
   int64_t offset = 0;
@@ -21,13 +24,15 @@ struct Address {
 struct Storage {
   Address address;
   int64_t rows = 0;  // Fewer than the buffer's, if it is a ring.
+  int64_t row_bytes = 0;
   bool is_bricks = false;
 };
 
 struct PlacedWeights {
   EncodedWeights encoded;
   Address source;
-  std::optional<Address> staged;  // DMA puts them there before their first job.
+  std::optional<Address> staged;  // Where DMA puts them,
+  size_t before_job = 0;          // and when it starts. That is in the order of the weights.
 };
 
 // Part of a kernel, as one operation of the NPU.

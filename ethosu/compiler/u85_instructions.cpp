@@ -106,7 +106,7 @@ StoredOutput stored(const PlacedMap& output) {
 
   CHECK(out.reverse == u85::Reverse::None);
   out.transpose = u85::Transpose::Hcw;
-  if (width > 1 && placed.x_stride_bytes != bytes) {
+  if (!output.map.has_adjacent_columns()) {
     CHECK(placed.upper_rows == height && (height == 1 || placed.y_stride_bytes == bytes));
     out.transpose = u85::Transpose::Wch;
     placed.upper_rows = width;

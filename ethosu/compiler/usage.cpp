@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/sizes.h"
+
 namespace tosac::ethosu::compiler {
 namespace {
 
@@ -36,7 +38,7 @@ void find_replacement(const Network& network, size_t position, std::vector<Usage
     };
     const bool is_result = usage.is_port && std::ranges::contains(network.outputs, input->buffer);
     if (!network.buffers[input->buffer].constant && usage.last == position && !is_result &&
-        usage.suits_bricks == output.suits_bricks && std::ranges::all_of(inputs, is_safe)) {
+        usage.is_bricks == output.is_bricks && std::ranges::all_of(inputs, is_safe)) {
       output.can_replace = input->buffer;
     }
   }
@@ -55,7 +57,7 @@ std::optional<RowMap> row_map(const Buffer& buffer, const FeatureMap& map) {
   return RowMap{map.offset_bytes / row_bytes, step_bytes / row_bytes};
 }
 
-std::vector<Usage> find_usages(const Network& network) {
+std::vector<Usage> find_usages(const Network& network, Goal goal) {
   std::vector<Usage> usages(network.buffers.size());
   const auto use = [&](const FeatureMap& map, size_t position) -> Usage& {
     const Kernel& kernel = network.kernels[position];
@@ -64,7 +66,7 @@ std::vector<Usage> find_usages(const Network& network) {
     usage.first = std::min(usage.first, position);
     usage.last = position;
     usage.goes_by_rows &= !kernel.is_dma() && row_map(buffer, map).has_value();
-    usage.suits_bricks &= usage.goes_by_rows && is_box_of_bricks(buffer, map);
+    usage.is_bricks &= usage.goes_by_rows && is_box_of_bricks(buffer, map);
     return usage;
   };
   for (size_t i = 0; const Kernel& kernel : network.kernels) {
@@ -72,7 +74,7 @@ std::vector<Usage> find_usages(const Network& network) {
       Usage& usage = use(*input, i);
       usage.first_read = std::min(usage.first_read, i);
       // The hardware sums int32 channels only in NHWC.
-      usage.suits_bricks &= !kernel.is_pool(PoolMode::ReduceSum);
+      usage.is_bricks &= !kernel.is_pool(PoolMode::ReduceSum);
     }
     use(kernel.output, i).last_write = i;
     // A transposed output cannot be in two tiles, as a ring would need.
@@ -89,9 +91,14 @@ std::vector<Usage> find_usages(const Network& network) {
   }
   for (size_t i = 0; const Buffer& buffer : network.buffers) {
     Usage& usage = usages[i++];
-    if (buffer.constant) usage = {.suits_bricks = false};
-    usage.suits_bricks &= !usage.is_port && buffer.extent.depth > kBrickDepth &&
-                          buffer.extent.depth % kBrickDepth == 0;
+    if (buffer.constant) usage = {.is_bricks = false};
+    const int64_t depth = buffer.extent.depth;
+    const int64_t padded = round_up(depth, kBrickDepth);
+    usage.is_bricks &= !usage.is_port && depth != kBrickDepth &&
+                       (goal == Goal::Size ? padded == depth : padded < 2 * depth);
+    usage.row_bytes =
+        buffer.extent.width * (usage.is_bricks ? padded : depth) * buffer.element_bytes;
+    usage.size_bytes = round_up(buffer.extent.height * usage.row_bytes, kAlignment);
   }
   for (size_t i = 0; i < network.kernels.size(); ++i) find_replacement(network, i, usages);
   return usages;

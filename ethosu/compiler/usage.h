@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "ethosu/compiler/goal.h"
 #include "ethosu/compiler/network.h"
 
 namespace tosac::ethosu::compiler {
@@ -26,18 +27,19 @@ struct Usage {
   size_t first_read = SIZE_MAX;
   bool is_port = false;
   bool goes_by_rows = true;  // Whether every use has a row map.
-  // Whether it can have the layout NHCWB16, which the NPU reads in longer bursts, at no cost in
-  // size.
-  bool suits_bricks = true;
+  bool is_bricks = true;     // The layout NHCWB16, which the NPU moves in longer bursts.
+  int64_t row_bytes = 0;     // As stored, and likewise the next.
+  int64_t size_bytes = 0;
   std::optional<size_t> can_replace;  // An input of its elementwise kernel, which then dies.
 
-  // Whether it can be a ring of a few rows, in a cascade that holds all its uses.
-  [[nodiscard]] bool can_roll() const {
-    return !is_port && goes_by_rows && last_write < first_read && first_read <= last;
+  // Whether it is a ring of a few rows in a cascade of those kernels.
+  [[nodiscard]] bool rolls_in(size_t first_kernel, size_t last_kernel) const {
+    return first_kernel <= first && last <= last_kernel && !is_port && goes_by_rows &&
+           last_write < first_read && first_read <= last;
   }
 };
 
-// Per buffer. Constants have no life, and never roll.
-std::vector<Usage> find_usages(const Network& network);
+// Per buffer. Constants have no life, and never roll. Only for speed are channels padded to bricks.
+std::vector<Usage> find_usages(const Network& network, Goal goal);
 
 }  // namespace tosac::ethosu::compiler
