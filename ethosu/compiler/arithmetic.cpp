@@ -79,6 +79,14 @@ Result<> truncate(Builder& builder, const View& input, const View& target) {
   return builder.copy({input.split_into(target.dtype).without(input.rank(), 0)}, target);
 }
 
+// No operation takes 32 bits to 48, so the words are written apart.
+Result<> extend_to_int48(Builder& builder, const View& input, const View& target) {
+  const View words = target.split_into(DType::Int32);
+  TRY(builder.copy({input}, words.without(target.rank(), 0)));
+  return builder.elementwise(Shr, {input}, Input{builder.scalar(DType::Int32, 31, input.rank())},
+                             words.without(target.rank(), 1), {.rounding = Rounding::TowardLower});
+}
+
 Result<> cast(Builder& builder, const View& input, const View& target) {
   if (target.dtype == DType::Bool) {
     // It is MIN(ABS(x), 1), with the ABS after a clamp so that it cannot overflow.
@@ -153,6 +161,9 @@ Result<View> widened(Builder& builder, const Input& input) {
 Result<> rescale(Builder& builder, const Input& input, const View& target,
                  const Epilogue& epilogue) {
   const DType dtype = input.view.dtype;
+  // A RESCALE never gives int48, so this only stores a sum.
+  if (dtype == DType::Int32 && target.dtype == DType::Int48)
+    return extend_to_int48(builder, input.view, target);
   const bool per_channel = epilogue.scales.size() > 1;
   if (target.dtype == DType::Int32 && dtype != DType::Int48 && !epilogue.activation.table &&
       std::ranges::all_of(epilogue.scales, is_unit)) {

@@ -168,7 +168,7 @@ class Matcher {
     const auto rescale = producer(value, Op::Rescale);
     const auto scaling = rescale ? epilogue_of(*rescale) : std::nullopt;
     if (!scaling || scaling->scales.size() > 1 || scaling->is_unsigned ||
-        scaling->rounding != Rounding::Natural) {
+        scaling->rounding != Rounding::Natural || rescale->input_type().dtype != DType::Int32) {
       return std::nullopt;
     }
     const auto [multiplier, shift] = scaling->scales[0];

@@ -215,6 +215,9 @@ class Lowering {
   }
 
   Result<> lower(const Group& group, const NodeView& last) {
+    // Before the types, as quantising would not help these.
+    if (last.op() == Op::Custom || last.op() == Op::Fft2d || last.op() == Op::Rfft2d)
+      return refusal("the NPU has no such operation", "leave it to the CPU");
     std::vector<Input> inputs;
     for (const auto& [value, prologue, narrowed] : group.sources) {
       // A bias goes into a filter, where int48 is allowed.

@@ -138,5 +138,11 @@ TEST(Lowering, RefusesWithARemedy) {
                   AllOf(HasSubstr("int48"), HasSubstr("RESCALE"))));
 }
 
+TEST(Lowering, AdvisesQuantisingOnlyWhereItCouldHelp) {
+  EXPECT_THAT(refusals(kU85, R"(graph(%x: fp32[1,4,4]) {
+    %e = exp(%x)  %a, %b = rfft2d(%e)  return %a, %b })"),
+              ElementsAre(HasSubstr("quantise"), HasSubstr("leave it to the CPU")));
+}
+
 }  // namespace
 }  // namespace tosac::ethosu::compiler

@@ -47,6 +47,64 @@ AWKWARD_NETWORKS = {
         %s: int48 = conv3d(%x, int8[3,3,3,3,40]{random 1}, 77, 0, 0)
             pad=[5,1,1,1,1,1] dilation=[2,1,1]
         %y: int16 = rescale(%s, int16[1]{23456}, 27, 0, 0)  return %y }""",
+    "int8_table_before_a_128th": """graph(%x: int8[5,7]) {
+        %t = table(%x, int8[256]{random 1})
+        %y: int16 = rescale(%t, 1073741824, 37, 3, 0) scale32=true  return %y }""",
+    "products_that_wrap": """graph(%x: int32[5,7], %y: int32[5,7]) {
+        %a = mul(%x, %y, 0)  %b = mul(%x, %y, 32)  %c = mul(%x, %y, 63)
+        %d = mul(%x, int32[1,1]{-77777}, 0)
+        %e: int8 = rescale(%d, 1073741824, 54, 0, 0) scale32=true  return %a, %b, %c, %d, %e }""",
+    "negations": """graph(%x: int8[9,31], %h: int16[9,31]) {
+        %a = negate(%x, -128, 127)  %b = negate(%x, 127, -128)  %c = negate(%h, 0, 0)
+        %d: int32 = mul(%h, %h, 0)  %e: int32 = mul(%x, %x, 0)  %f: int16 = cast(%x)
+        %g: int8 = cast(%h)  return %a, %b, %c, %d, %e, %f, %g }""",
+    "extreme_scales": """graph(%x: int32[9,3], %h: int16[9,3], %n: int8[9,3]) {
+        %a: int8 = rescale(%x, 2147483647, 62, 0, -128) scale32=true rounding_mode=double
+        %b: int32 = rescale(%x, 2147483647, 32, 0, 0) scale32=true rounding_mode=double
+        %c: int16 = rescale(%x, 0, 32, 0, 0) scale32=true
+        %d: int32 = rescale(%h, int16[1]{32767}, 2, 0, 0)
+        %e: int16 = rescale(%n, int16[3]{0,1,32767}, int8[3]{2,62,2}, -128, 0) per_channel=true
+        %f: int32 = rescale(%x, int32[3]{0,1,2147483647}, int8[3]{32,62,33}, 0, 0) per_channel=true
+            scale32=true rounding_mode=double
+        %g: int8 = rescale(%h, int16[1]{32767}, 2, 0, 127)
+        %i: int16 = rescale(%h, int32[3]{5,1073741825,2147483647}, int8[3]{16,31,33}, 0, 0)
+            per_channel=true scale32=true rounding_mode=double
+        return %a, %b, %c, %d, %e, %f, %g, %i }""",
+    "extreme_operand_scales": """graph(%x: int16[9,31], %y: int16[9,31]) {
+        %p: int32 = rescale(%x, int16[1]{32767}, 2, 0, 0)
+        %q: int32 = rescale(%y, 2147483647, 16, 0, 0) scale32=true  %s = sub(%p, %q)
+        %z: int16 = rescale(%s, 2147483647, 46, 0, 0) scale32=true rounding_mode=double
+        %o: int32 = rescale(%y, 0, 16, 0, 0) scale32=true  %t = add(%p, %o)
+        %u: int32 = rescale(%y, 2147483647, 62, 0, 0) scale32=true rounding_mode=double
+        %v = maximum(%u, %p)  %m: int32 = mul(%x, %y, 0)
+        %w: int32 = rescale(%m, 2147483647, 33, 0, 0) scale32=true rounding_mode=double
+        return %z, %t, %v, %w }""",
+    "unsigned": """graph(%x: int8[1,9,9,3], %h: int16[1,9,9,3]) {
+        %a: int8 = rescale(%x, 1073741824, 30, -1, -128) scale32=true input_unsigned=true
+        %b: int8 = rescale(%x, 1518500249, 30, 127, -1) scale32=true output_unsigned=true
+        %c: int16 = rescale(%x, int16[3]{32767,1,20000}, int8[3]{6,2,7}, -128, -32768)
+            output_unsigned=true per_channel=true
+        %d = clamp(%c) min_val=-100 max_val=20000
+        %e: int8 = rescale(%x, int16[3]{32767,1,20000}, int8[3]{15,2,14}, -56, 3)
+            input_unsigned=true per_channel=true
+        %f: int16 = rescale(%h, int16[1]{16384}, 14, 0, 0) output_unsigned=true
+        %g: int16 = rescale(%h, int16[1]{16384}, 14, -32768, 0) input_unsigned=true
+        %i: int32 = table(%g, int16[513]{random 4 -16000 16000})
+        %j: int16 = rescale(%x, int16[1]{16384}, 7, -128, 0) input_unsigned=true
+        %k: int32 = mul(%j, %h, 0)  return %a, %b, %d, %e, %f, %i, %k }""",
+    "pools_with_the_most_padding": """graph(%h: int16[2,11,9,3], %x: int8[1,12,12,2]) {
+        %a = avg_pool2d(%h, 0, 0) kernel=[8,7] pad=[7,7,6,6]
+        %b = avg_pool2d(%x, 127, -128) kernel=[2,2] stride=[4,4] pad=[1,1,1,1]
+        %c = avg_pool2d(%x, -128, 127) kernel=[1,1]
+        %d = avg_pool2d(%h, 0, 0) kernel=[9,9] pad=[1,1,8,8]
+        %e: int32 = table(%d, int16[513]{random 4 -16000 16000})
+        %f = max_pool2d(%h) kernel=[3,3] pad=[2,2,2,2]
+        %g: int32 = table(%f, int16[513]{random 4 -16000 16000})
+        %i = avg_pool2d(%h, 0, 0) kernel=[2,2]
+        %j: int32 = table(%i, int16[513]{random 4 -16000 16000})
+        %k = max_pool2d(%h) kernel=[2,300] pad=[0,0,299,0]
+        %l: int32 = table(%k, int16[513]{random 4 -16000 16000})
+        return %a, %b, %c, %e, %g, %j, %l }""",
 }
 
 # Inputs take any value, so a mask makes indices and shifts of them.
@@ -82,6 +140,75 @@ U85_NETWORKS = {
             per_channel=true
         %r: int48 = resize(%p, [2047,615,1999,514], [-9,800], [0,0]) mode=bilinear
         %c: int16 = rescale(%r, int16[1]{23456}, 37, 0, 0)  return %a, %b, %c }""",
+    "scalars": """graph(%x: int32[], %y: int8[], %p: bool[], %v: int8[9]) {
+        %a = mul(%x, %x, 0)  %b: int16 = rescale(%y, 1518500249, 28, 3, 0) scale32=true
+        %c = select(%p, %y, int8[]{4})  %d: int32 = argmax(%v) axis=0  %e = greater(%d, %x)
+        %f: int8 = cast(%x)  %g = clz(%x)  %h = table(%y, int8[256]{random 1})
+        %i: int32 = table(%b, int16[513]{random 4 -16000 16000})
+        return %a, %b, %c, %d, %e, %f, %g, %h, %i }""",
+    "comparisons_with_constants": """graph(%x: int8[16,16], %h: int16[16,16]) {
+        %p: int32 = rescale(%x, 1518500249, 20, 3, 0) scale32=true
+        %a = greater(%p, int32[1,16]{random 1 -100000 100000})  %b = equal(%p, int32[1,1]{0})
+        %q: int32 = rescale(%h, 1518500249, 33, 0, 0) scale32=true rounding_mode=double
+        %c = greater_equal(int32[1,1]{-2147483648}, %q)  %d = greater(int32[1,1]{2147483647}, %q)
+        %e = minimum(%q, int32[1,1]{1001})  %f = maximum(int32[1,1]{-70000}, %q)  %g = equal(%q, %p)
+        %i = sub(int32[1,1]{100000}, %q)  return %a, %b, %c, %d, %e, %f, %g, %i }""",
+    "extreme_shifts": """graph(%x: int32[31,1], %h: int16[31,1], %n: int8[31,1]) {
+        %k = int32[1,4]{0,1,30,31}  %j = int16[1,4]{0,1,14,15}  %i = int8[1,4]{0,1,6,7}
+        %a = arithmetic_right_shift(%x, %k) round=true  %b = arithmetic_right_shift(%x, %k)
+        %c = logical_right_shift(%x, %k)  %d = logical_left_shift(%x, %k)
+        %e = arithmetic_right_shift(%h, %j) round=true  %f = arithmetic_right_shift(%h, %j)
+        %g = logical_right_shift(%h, %j)  %l = logical_left_shift(%h, %j)
+        %m = arithmetic_right_shift(%n, %i) round=true  %o = arithmetic_right_shift(%n, %i)
+        %p = logical_right_shift(%n, %i)  %q = logical_left_shift(%n, %i)
+        %r = intdiv(%x, int32[1,5]{1,-2,2147483647,-2147483648,7})
+        return %a, %b, %c, %d, %e, %f, %g, %l, %m, %o, %p, %q, %r }""",
+    "constant_first_operands": """graph(%w: int32[5,7], %h: int16[5,7]) {
+        %k = bitwise_and(%w, int32[1,1]{31})  %j = bitwise_and(%h, int16[1,1]{15})
+        %a = logical_right_shift(int32[1,1]{-5}, %k)  %b = logical_right_shift(int16[1,1]{-5}, %j)
+        %c = arithmetic_right_shift(int16[1,1]{-32768}, %j) round=true
+        %d = logical_left_shift(int16[1,1]{-3}, %j)  %o = bitwise_or(%w, int32[1,1]{1})
+        %z = bitwise_and(%o, int32[1,1]{-3})  %e = intdiv(int32[1,1]{-2147483648}, %z)
+        %f = logical_right_shift(%h, int16[1,1]{3})  %g = bitwise_xor(%h, int16[1,1]{-32768})
+        return %a, %b, %c, %d, %e, %f, %g }""",
+    "broadcast_bools": """graph(%p: bool[4,1], %q: bool[1,5], %r: bool[4,5], %n: int8[1,1],
+            %s: bool[1,1]) {
+        %a = select(%p, %q, %r)  %b = select(%p, int32[1,5]{0}, int32[1,1]{-2147483648})
+        %c = select(%q, int16[1,1]{7}, int16[4,1]{0})
+        %d = select(bool[4,1]{1,0,0,1}, %n, int8[1,5]{random 1})  %e = select(%s, bool[1,1]{1}, %r)
+        %f = concat(%p, %r, bool[4,1]{1,0,1,0}) axis=1  %g = tile(%q, [3,7])
+        %h = transpose(%r) perms=[1,0]  %i = reverse(%r) axis=1  %j: int16 = cast(%h)
+        %k = slice(%r, [1,1], [2,2])  %l = logical_and(%s, %s)  %m = select(%s, %n, %n)
+        return %a, %b, %c, %d, %e, %f, %g, %h, %i, %j, %k, %l, %m, %s, %s }""",
+    "constant_and_shared_indices": """graph(%x: int32[3,1,1], %n: int8[2,5,3], %w: int32[2,9],
+            %u: int8[2,5,3], %v: int32[3,1,1]) {
+        %a = gather(%x, int32[3,4]{0})  %i = bitwise_and(%w, int32[1,1]{3})
+        %b = gather(int8[2,4,3]{random 1}, %i)
+        %s = scatter(%n, int32[2,5]{4,3,2,1,0,0,1,2,3,4}, %n)
+        %c = scatter(int8[2,7,3]{0}, int32[2,5]{6,3,2,1,0,0,1,5,3,4}, %u)
+        %d = scatter(%x, int32[3,1]{0}, %v)  %r = reverse(%i) axis=1  %j = slice(%r, [0,1], [2,1])
+        %e = gather(%s, %j)  %k = slice(%u, [0,2,0], [2,1,3])  %f = scatter(%s, %j, %k)
+        %g = concat(%f, %b, %s) axis=1  %t = transpose(%c) perms=[0,2,1]
+        return %a, %d, %e, %g, %t, %n }""",
+    "stored_partial_sums": """graph(%x: int16[1,70,2,1]) {
+        %s: int48 = conv2d(%x, int8[2,70,1,1]{random 1}, 77, 0, 0)
+        %a: int16 = rescale(%s, int16[1]{23456}, 27, 0, 0)
+        %b: int8 = rescale(%s, int16[1]{23456}, 35, 0, 0)  return %a, %b }""",
+    "extreme_resizes": """graph(%x: int8[2,1,1,3], %y: int8[1,40,33,2], %h: int16[1,3,3,17]) {
+        %a: int32 = resize(%x, [2048,1024,3,1], [-2048,-3], [1024,2]) mode=bilinear
+        %b = resize(%y, [1,15,2,31], [15,31], [-9,-2]) mode=nearest
+        %c: int32 = resize(%y, [1,15,2,31], [15,31], [-9,-2]) mode=bilinear
+        %d: int48 = resize(%h, [2048,512,2048,512], [0,0], [0,0]) mode=bilinear
+        %e: int16 = rescale(%d, int16[1]{16384}, 36, 0, 0)
+        %f: int32 = table(%e, int16[513]{random 4 -16000 16000})
+        %g: int32 = resize(%y, [4,2,4,2], [-1,-1], [1,1]) mode=bilinear
+        %i: int8 = rescale(%g, 1073741824, 34, 0, -7) scale32=true
+        %j = table(%i, int8[256]{random 1})
+        %k: int32 = resize(%y, [3,1,1,1], [0,0], [0,0]) mode=bilinear
+        %l: int32 = rescale(%k, int16[1]{1}, 47, 0, 0)
+        %m = resize(%h, [2,1,2,1], [-2,-1], [1,1]) mode=nearest
+        %n: int48 = resize(%h, [2,1,2,1], [-2,-1], [1,1]) mode=bilinear
+        %o: int32 = rescale(%n, int16[1]{4}, 2, 0, 0)  return %a, %b, %c, %f, %j, %l, %m, %o }""",
 }
 
 # With an axis or a window past what the registers can say.

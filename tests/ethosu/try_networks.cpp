@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <random>
 
 #include "ethosu/compiler/compiler.h"
@@ -121,6 +122,23 @@ bool passes(uint64_t seed, const Npus& npus) {
   return std::fflush(stdout) == 0 && passed;
 }
 
+// Half of the elements become the ends of their range, zero, or neighbours of those.
+RandomGraph with_edge_values(RandomGraph network, uint64_t seed) {
+  std::mt19937 random(seed);
+  for (Tensor& input : network.inputs) {
+    const int64_t low = min_value(input.type.dtype);
+    const int64_t high = max_value(input.type.dtype);
+    const std::array edges = {low,      low + 1, std::max<int64_t>(low, -1), int64_t{0}, int64_t{1},
+                              high - 1, high};
+    std::vector<int64_t> values = input.integers();
+    for (int64_t& value : values) {
+      if (random() % 2 == 0) value = edges.at(random() % edges.size());
+    }
+    input = integer_tensor(input.type, values);
+  }
+  return network;
+}
+
 bool passes(std::string_view text, const Npus& npus) {
   RandomGraph network = {parse(text)};
   for (const Port& port : network.graph.inputs) {
@@ -129,8 +147,8 @@ bool passes(std::string_view text, const Npus& npus) {
         fmt::format("{}[{}]{{random {}}}", dtype, fmt::join(shape, ","), port.value.index + 1)));
   }
   // The seed picks the memory modes and budgets.
-  const bool passed =
-      passes(network, 0, npus) && passes(network, 1, npus) && passes(network, 2, npus);
+  const bool passed = passes(network, 0, npus) && passes(with_edge_values(network, 1), 1, npus) &&
+                      passes(with_edge_values(network, 2), 2, npus);
   if (passed) fmt::println("the graph passed");
   return passed;
 }
