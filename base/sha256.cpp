@@ -5,6 +5,10 @@
 #include <array>
 #include <tuple>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 // FIPS 180-4.
 namespace tosac {
 namespace {
@@ -56,12 +60,53 @@ void compress(State& state, const uint8_t* block) {
   for (size_t i = 0; const uint32_t each : {a, b, c, d, e, f, g, h}) state[i++] += each;
 }
 
+#ifdef __x86_64__
+// The processor's own rounds are several times as fast. They hold the state as ABEF and CDGH.
+[[gnu::target("sha,sse4.1")]] void compress_natively(State& state, Bytes blocks) {
+  const __m128i swap = _mm_set_epi64x(0x0C0D0E0F08090A0B, 0x0405060700010203);
+  __m128i abef = _mm_set_epi32(state[0], state[1], state[4], state[5]);
+  __m128i cdgh = _mm_set_epi32(state[2], state[3], state[6], state[7]);
+  for (size_t at = 0; at < blocks.size(); at += kBlockBytes) {
+    const __m128i old_abef = abef;
+    const __m128i old_cdgh = cdgh;
+    __m128i words[4];
+    std::memcpy(words, &blocks[at], kBlockBytes);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < kRoundConstants.size() / 4; ++i) {
+      __m128i& four = words[i % 4];
+      const __m128i last = words[(i + 3) % 4];
+      four =
+          i < 4 ? _mm_shuffle_epi8(four, swap)
+                : _mm_sha256msg2_epu32(_mm_add_epi32(_mm_sha256msg1_epu32(four, words[(i + 1) % 4]),
+                                                     _mm_alignr_epi8(last, words[(i + 2) % 4], 4)),
+                                       last);
+      const __m128i sums = _mm_add_epi32(
+          four, _mm_loadu_si128(reinterpret_cast<const __m128i*>(&kRoundConstants[4 * i])));
+      cdgh = _mm_sha256rnds2_epu32(cdgh, abef, sums);
+      abef = _mm_sha256rnds2_epu32(abef, cdgh, _mm_srli_si128(sums, 8));
+    }
+    abef = _mm_add_epi32(abef, old_abef);
+    cdgh = _mm_add_epi32(cdgh, old_cdgh);
+  }
+  const auto [f, e, b, a] = std::bit_cast<std::array<uint32_t, 4>>(abef);
+  const auto [h, g, d, c] = std::bit_cast<std::array<uint32_t, 4>>(cdgh);
+  state = {a, b, c, d, e, f, g, h};
+}
+#endif
+
+void compress_all(State& state, Bytes blocks) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("sha")) return compress_natively(state, blocks);
+#endif
+  for (size_t at = 0; at < blocks.size(); at += kBlockBytes) compress(state, &blocks[at]);
+}
+
 }  // namespace
 
 std::string sha256(Bytes bytes) {
   State state = root_fractions<8>(2);
   const size_t whole = bytes.size() / kBlockBytes * kBlockBytes;
-  for (size_t at = 0; at < whole; at += kBlockBytes) compress(state, &bytes[at]);
+  compress_all(state, bytes.first(whole));
   std::vector<uint8_t> tail(std::from_range, bytes.subspan(whole));
   tail.push_back(0x80);
   while ((tail.size() + sizeof(uint64_t)) % kBlockBytes != 0) tail.push_back(0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -47,14 +48,9 @@ class Writer {
   std::vector<uint8_t> finish() &&;
 
  private:
-  void put(uint32_t value, int bits);
-  void put_header(const Alphabet& alphabet, const Slice& slice);
-  template <typename T>
-  void put_remainders(std::span<const T> symbols, int bits);
-
-  std::vector<uint32_t> words_;
-  uint64_t pending_ = 0;
-  int pending_bits_ = 0;
+  std::vector<uint8_t> bytes_;  // With room to spare.
+  size_t size_bits_ = 0;
+  std::array<std::vector<uint8_t>, 4> spaces_;  // Working space, kept from slice to slice.
 };
 
 }  // namespace tosac::ethosu::mlw
