@@ -89,8 +89,8 @@ Result<ProfileFile> parse_profile(const std::string& path, std::string_view text
   }
   const int64_t macs = TRY(keys.require<int64_t>("mac"));
   TargetProfile profile;
-  profile.name =
-      TRY(keys.take<std::string>("profile_name")).value_or(std::filesystem::path(path).stem());
+  profile.name = TRY(keys.take<std::string>("profile_name")).value_or("");
+  if (profile.name.empty()) profile.name = std::filesystem::path(path).stem();
   profile.description = TRY(keys.take<std::string>("description")).value_or("");
   profile.system.system_config = TRY(keys.require<std::string>("system_config"));
   profile.system.memory_mode = TRY(keys.require<std::string>("memory_mode"));

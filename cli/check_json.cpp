@@ -106,9 +106,7 @@ void add_operators(Json& result, const check::Compatibility& compatibility) {
     entry["id"] = fmt::format("operator_support/{}", i);
     entry["status"] = each.is_refused ? "fail" : "pass";
     entry["entity_id"] = fmt::format("operator/{}", i);
-    if (each.is_refused)
-      entry["details"]["reasons"] = {each.remedy.empty() ? each.reason
-                                                         : each.reason + "; " + each.remedy};
+    if (each.is_refused) entry["details"]["reasons"] = {each.explanation()};
   }
   for (size_t i = 0; i < compatibility.regions.size(); ++i) {
     const check::Region& region = compatibility.regions[i];

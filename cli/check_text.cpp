@@ -122,7 +122,22 @@ class Printer {
       for (const std::string& note : error.notes) out_ += wrapped(4, printable(note));
     }
     add_refusals();
-    if (compatibility_.regions.size() < 2) return;
+    add_regions();
+    if (whole_.request.verbose) add_operators();
+  }
+
+  void add_operators() {
+    std::vector<Row> rows = {{"on", "operator"}};
+    for (const check::Operator& each : compatibility_.operators) {
+      const bool is_explained = each.is_refused || each.reason.empty();
+      rows.push_back({std::string(format_as(each.placement)),
+                      each.id.label() + (is_explained ? "" : ": " + printable(each.reason))});
+    }
+    if (rows.size() > 1) out_ += "\n" + table(rows, "<<");
+  }
+
+  void add_regions() {
+    if (compatibility_.regions.size() < 2 || compatibility_.accelerator_percentage == 0) return;
     std::vector<Row> rows = {{"region", "on", "operators", "bytes in", "bytes out", "starts with"}};
     for (const check::Region& region : first_of(compatibility_.regions)) {
       rows.push_back({std::to_string(rows.size() - 1), std::string(format_as(region.placement)),
@@ -142,7 +157,7 @@ class Printer {
     for (size_t i = 0; i < compatibility_.operators.size(); ++i) {
       const check::Operator& each = compatibility_.operators[i];
       if (!each.is_refused) continue;
-      const std::string why = each.remedy.empty() ? each.reason : each.reason + "; " + each.remedy;
+      const std::string why = each.explanation();
       const auto [entry, is_new] = positions.try_emplace(why, refusals.size());
       if (is_new) refusals.emplace_back(why, std::vector<size_t>());
       refusals[entry->second].second.push_back(i);
@@ -197,11 +212,13 @@ class Printer {
     const check::LayerCost& total = performance.total;
     out_ += fmt::format(
         "\nperformance (estimates, of the NPU alone):\n  {} cycles: {:.3f} ms at {:g} MHz, {:.1f} "
-        "inferences per second\n"
-        "  {} multiply-adds, which use {} of the multipliers\n",
+        "inferences per second\n",
         grouped(total.cycles), 1e3 * total.cycles / system.clock_hz, system.clock_hz / 1e6,
-        system.clock_hz / total.cycles, grouped(total.macs),
-        percent(total.utilisation(*system.accelerator)));
+        system.clock_hz / total.cycles);
+    if (total.macs > 0) {
+      out_ += fmt::format("  {} multiply-adds, which use {} of the multipliers\n",
+                          grouped(total.macs), percent(total.utilisation(*system.accelerator)));
+    }
     add_memory(performance, system, system.ports[0].name);
     if (system.ports[1].name != system.ports[0].name)
       add_memory(performance, system, system.ports[1].name);
@@ -251,13 +268,30 @@ std::string comparison(const CheckReport& whole) {
                      table(rows, "<<>>>>>>"));
 }
 
+// Each once, since they qualify the comparison's figures.
+std::string warnings_of(const CheckReport& whole) {
+  std::map<std::string_view, std::vector<std::string_view>> profiles;
+  for (const check::Report& report : whole.profiles) {
+    for (const std::string& warning : report.compatibility.warnings)
+      profiles[warning].push_back(report.profile.name);
+  }
+  std::string text = profiles.empty() ? "" : "\n";
+  for (const auto& [warning, names] : std::views::take(profiles, kShortList)) {
+    const std::string where =
+        names.size() < whole.profiles.size() ? fmt::format(" for {}", fmt::join(names, ", ")) : "";
+    text += wrapped(2, printable(fmt::format("warning{}: {}", where, warning)));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string as_text(const CheckReport& report) {
   if (report.profiles.size() == 1) return Printer(report, report.profiles[0]).run();
   std::string text = comparison(report);
   if (!report.request.verbose)
-    return text + "\nFor reasons, layers and advice, give one profile or --verbose.\n";
+    return text + warnings_of(report) +
+           "\nFor reasons, layers and advice, give one profile or --verbose.\n";
   for (const check::Report& each : report.profiles) text += "\n" + Printer(report, each).run();
   return text;
 }

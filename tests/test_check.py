@@ -121,7 +121,20 @@ def test_layers_say_what_bounds_them():
     layer, words = only_layer()
     assert (layer["bound"], layer["bounding_memory"]) == ("memory", "OffChipFlash")
     assert "waits for its weights from OffChipFlash" in words
-    assert only_layer("--memory-mode=Sram_Only")[0]["bound"] == "compute"
+    layer, words = only_layer("--memory-mode=Sram_Only")
+    assert layer["bound"] == "compute" and "too few pixels to reuse its weights" in words
+
+
+def test_a_memory_that_adds_little_does_not_bound_a_layer():
+    _, performance = check(UPSCALER, U85)
+    for layer, cost in zip(entities(performance, "layer"), performance["breakdowns"], strict=True):
+        if layer["attributes"]["bound"] == "memory":
+            assert metrics(cost)["npu_cycles"] < 0.9 * metrics(cost)["op_cycles"] + 1
+
+
+def test_quantising_is_no_remedy_for_a_shader():
+    (result,) = mlia.document(corpus("mlir/converter_custom.mlir"), U85)["results"]
+    assert (result["status"], result["advice"]) == ("incompatible", [])
 
 
 def test_the_dominant_layer_is_named(tmp_path):
@@ -151,6 +164,9 @@ def test_an_operator_that_splits_the_graph(tmp_path):
     assert split["details"]["estimated_cycles_after"] == cycles(two_layers(tmp_path), U85)
     (alone,) = mlia.document(two_layers(tmp_path, "exp"), U85, "--performance")["results"]
     assert advice(alone, "split")
+    assert "the rest of the model (CAST" in advice(compatibility, "quantise")[0]["message"]
+    text = tosac("check", two_layers(tmp_path, "exp"), "-t", U85, "--verbose").stdout
+    assert "  NPU  CONV2D 'first'\n" in text and "  CPU  EXP 'exp'\n" in text
 
 
 @pytest.mark.parametrize("profile", [U55, U85])

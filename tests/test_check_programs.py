@@ -81,6 +81,8 @@ def test_regions_and_what_lies_between(tmp_path, stream, in_segment):
     assert regions(compatibility) == [("NPU", 10, 40), ("CPU", 40, 10), ("NPU", 10, 40)]
     assert "split by aten::topk.values" in advice(compatibility, "split")[0]["message"]
     assert "compiled with --memory-mode Sram_Only" in compatibility["warnings"][0]
+    compared = tosac("check", program, "-t", f"{U55},{U85}").stdout
+    assert f"warning for {U85}: it was compiled with --memory-mode Sram_Only" in compared
     assert metrics(performance)["total_cycles"] == pytest.approx(2 * cycles(MODEL, U85), abs=1)
 
 

@@ -29,8 +29,13 @@ def test_mlias_own_profiles_are_the_built_in_ones():
 
 @pytest.mark.parametrize(
     "text",
-    [BOARD, f'target="ethos-u85"\n{SETTINGS}', "\ufeff" + BOARD.replace("\n", " # note\r\n")],
-    ids=["present", "older", "windows"],
+    [
+        BOARD,
+        f'target="ethos-u85"\n{SETTINGS}',
+        "\ufeff" + BOARD.replace("\n", " # note\r\n"),
+        BOARD.replace('"board"', '""'),
+    ],
+    ids=["present", "older", "windows", "nameless"],
 )
 def test_a_profile_stands_for_its_flags(tmp_path, text):
     profile = write(tmp_path, text)

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "analysis/check/report.h"
@@ -7,6 +10,11 @@
 
 // What to change in a model or its system, each priced by compiling again where that can be done.
 namespace tosac::check {
+
+constexpr size_t kMaxNamed = 3;
+constexpr double kNotableShare = 0.03;  // Of all cycles.
+
+inline std::string cycles_text(double cycles) { return grouped(cycles) + " cycles"; }
 
 // A model as the compiler saw it. Its origins are TracedGraph's numbers.
 struct Subject {
@@ -16,7 +24,7 @@ struct Subject {
 };
 
 // For a model that has float operators on the CPU.
-std::optional<Advice> advise_quantising(const Subject& subject);
+std::optional<Advice> advise_quantising(const Subject& subject, const Compatibility& compatibility);
 
 // For each stay on the CPU between two on the NPU.
 std::vector<Advice> advise_on_splits(const Compatibility& compatibility);
@@ -27,8 +35,9 @@ void price_splits(const Subject& subject, const Compatibility& compatibility,
 // For a model that does not fit: the memory that it would fit in.
 std::vector<Advice> advise_on_fitting(const Subject& subject);
 
-// For one that compiled whole: other memories, and inputs and outputs in another layout.
-std::vector<Advice> advise_on_changes(const Subject& subject, const Performance& performance);
+// For one that compiled whole: a faster memory, and inputs and outputs in another layout.
+std::optional<Advice> advise_on_memory(const Subject& subject, const Performance& performance);
+std::vector<Advice> advise_on_layouts(const Subject& subject, const Performance& performance);
 
 // The layers that take most of the time, and those that leave the multipliers idle.
 std::vector<Advice> advise_on_layers(const Performance& performance, const ethosu::System& system);

@@ -102,6 +102,15 @@ TEST(Check, PricesAnOutputsTranspose) {
   EXPECT_EQ(report.performance.value().layers.back().id.label(), "TRANSPOSE 'y'");
 }
 
+TEST(Check, OffersNoOtherLayoutForAnInputThatIsAlsoReadAsItIs) {
+  const Report report = check(parse(R"(graph(%x: int8[1,8,16,16]) {
+    %nhwc = transpose(%x) perms=[0,2,3,1]
+    %y = max_pool2d(%nhwc) kernel=[2,2]
+    %z = max_pool2d(%x) kernel=[2,2]
+    return %y, %z })"));
+  EXPECT_FALSE(std::ranges::contains(report.performance.value().advice, "layout", &Advice::kind));
+}
+
 TEST(ExecutorchVgf, NamesEachBrokenRule) {
   const Graph graph =
       parse("graph(%x: int32[64]) { %y = add(%x, int32[64]{random 1})  return %y }");

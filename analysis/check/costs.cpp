@@ -16,6 +16,7 @@ namespace {
 
 // A cascade's layers take turns, so a stripe may follow on from one so many layers back.
 constexpr size_t kMaxCascadeLayers = 32;
+constexpr Effort kSmallModel = {200, 500'000};
 
 void add(const ethosu::OperationEstimate& operation, const ethosu::System& system,
          LayerCost& cost) {
@@ -89,6 +90,11 @@ LayerCost describe(const Graph& graph, std::span<const ethosu::Layer> layers, si
     if (cost.id.name.starts_with("layer-") && !name.empty()) cost.id.name = name;
   }
   cost.id.type = format_as(graph.node(layer.nodes[0]).op);
+  if (const std::vector<ValueId>& results = graph.node(layer.nodes[0]).results; !results.empty()) {
+    const TensorType& type = graph.type(results[0]);
+    cost.pixels =
+        type.element_count() / (type.shape.empty() ? 1 : std::max<int64_t>(type.shape.back(), 1));
+  }
   return cost;
 }
 
@@ -149,12 +155,17 @@ Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::
       layer = i;
       break;
     }
-    if (layer == latest.size()) {
+    const bool is_new = layer == latest.size();
+    if (is_new) {
       latest.emplace_back();
       performance.layers.push_back({{std::string(name_of(kernel->kind)), "",
                                      fmt::format("word {}{}", operation.word, origin)},
                                     {owner}});
     }
+    // A stripe adds pixels, and a slice only channels.
+    if (const auto& extent = kernel->ofm.extent;
+        is_new || has_same_weights(*latest[layer], *kernel))
+      performance.layers[first + layer].pixels += int64_t{extent.height} * extent.width;
     latest[layer] = kernel;
     layers[operation.word] = layer;
   }
@@ -165,6 +176,19 @@ Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::
     return next == layers.end() ? performance.layers.size() - 1 : first + next->second;
   };
   return add_stream(executable, system, layer_at, performance);
+}
+
+void Effort::add(const Graph& graph, const Node& node) {
+  ++nodes;
+  for (const ValueId operand : node.operands) {
+    if (graph.is_constant(operand)) constant_bytes += graph.type(operand).size_bytes();
+  }
+}
+
+bool is_small(const Graph& graph) {
+  Effort effort;
+  for (const Node& node : graph.nodes) effort.add(graph, node);
+  return !effort.exceeds(kSmallModel);
 }
 
 std::optional<Performance> try_compiling(Graph graph, const ethosu::CompileOptions& options) {

@@ -22,6 +22,20 @@ Result<> add_compilation(const Graph& prepared, const ethosu::Compilation& compi
 Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::System& system,
                             size_t owner, const std::string& origin, Performance& performance);
 
+// How much some nodes give the compiler to do.
+struct Effort {
+  size_t nodes = 0;
+  int64_t constant_bytes = 0;
+
+  void add(const Graph& graph, const Node& node);
+  [[nodiscard]] bool exceeds(Effort limit) const {
+    return nodes > limit.nodes || constant_bytes > limit.constant_bytes;
+  }
+};
+
+// Only a small model is compiled again whole to price a change that it can do without.
+bool is_small(const Graph& graph);
+
 // Compiles a graph only to learn what it would take. Nothing if it is refused.
 std::optional<Performance> try_compiling(Graph graph, const ethosu::CompileOptions& options);
 

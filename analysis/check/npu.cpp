@@ -110,7 +110,7 @@ Result<Report> check_for_npu(const Graph& graph, const Options& options) {
   if (any_refused) {
     compatibility.advice = advise_on_splits(compatibility);
     if (whole->cuts.empty()) price_splits(subject, compatibility, compatibility.advice);
-    if (const auto advice = advise_quantising(subject))
+    if (const auto advice = advise_quantising(subject, compatibility))
       compatibility.advice.insert(compatibility.advice.begin(), *advice);
   } else if (!executable) {
     compatibility.advice = advise_on_fitting(subject);
@@ -121,7 +121,9 @@ Result<Report> check_for_npu(const Graph& graph, const Options& options) {
   if (executable) {
     TRY(add_compilation(whole->prepared, whole->compilation, *report.system, traced.operators(),
                         performance));
-    performance.advice = advise_on_changes(subject, performance);
+    performance.advice = advise_on_layouts(subject, performance);
+    if (const auto advice = advise_on_memory(subject, performance))
+      performance.advice.push_back(*advice);
   } else {
     TRY(add_regions(traced, regions, compiling, compatibility, performance));
   }

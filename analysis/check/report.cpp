@@ -24,6 +24,8 @@ double LayerCost::utilisation(const ethosu::Accelerator& npu) const {
 
 std::optional<size_t> LayerCost::bounding_port() const {
   if (bounded_cycles[0] + bounded_cycles[1] <= cycles / 2) return std::nullopt;
+  // A memory that only just sets the pace is not worth changing.
+  if (npu_cycles >= 0.9 * cycles) return std::nullopt;
   return bounded_cycles[1] > bounded_cycles[0] ? 1 : 0;
 }
 

@@ -44,6 +44,10 @@ struct Operator {
   std::string reason;  // Why it is not on the accelerator.
   std::string remedy;
   bool is_refused = false;  // Not if it is removed, or only converts a float input or output.
+
+  [[nodiscard]] std::string explanation() const {
+    return remedy.empty() ? reason : reason + "; " + remedy;
+  }
 };
 
 // Operators that run one after another in one place.
@@ -87,9 +91,10 @@ struct LayerCost {
   std::array<double, 2> access_cycles = {};
   std::array<double, 2> bounded_cycles = {};  // The part of `cycles` that the port sets.
   int64_t sram_bytes = 0;                     // The most scratch in SRAM that is alive during it.
+  int64_t pixels = 0;  // Of its result: how often a convolution uses each weight.
 
   [[nodiscard]] double utilisation(const ethosu::Accelerator& npu) const;  // From 0 to 1.
-  // Nothing if computing bounds most of its time.
+  // Nothing if computing bounds most of its time, or would take nearly as long.
   [[nodiscard]] std::optional<size_t> bounding_port() const;
 };
 
