@@ -147,7 +147,8 @@ Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::
     const auto* kernel = std::get_if<ethosu::Kernel>(&operation.action);
     if (kernel == nullptr) continue;
     size_t layer = latest.size();
-    for (size_t i = latest.size(); i-- > 0 && latest.size() - i <= kMaxCascadeLayers;) {
+    for (size_t back = 1; back <= std::min(latest.size(), kMaxCascadeLayers); ++back) {
+      const size_t i = latest.size() - back;
       const bool is_previous = i == layers.rbegin()->second;
       if (likeness(*latest[i]) != likeness(*kernel) ||
           !(is_previous || has_same_weights(*latest[i], *kernel)))
