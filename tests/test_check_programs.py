@@ -101,6 +101,18 @@ def test_a_stream_that_needs_more_sram_than_there_is(stream):
     assert "already compiled" in refusal(2, "check", stream, "-t", U85, "--input-shape=1x8x8x3")
 
 
+def test_names_in_a_program_stay_text(tmp_path, stream):
+    def rename(plan):
+        plan["operators"][0]["name"] = plan["name"] = "\x1b[2J"
+        plan["delegates"][0]["compile_specs"][0]["value"] = list(b"--memory-mode=\x1b[2J\xff")
+
+    for backend in ("EthosUBackend", "\x1b[2J"):
+        program = write_program(tmp_path / "m.pte", stream.read_bytes(), True, backend, rename)
+        text = tosac("check", program, "-t", f"{U85},vulkan", "--verbose", *mlia.BOTH).stdout
+        assert "\x1b" not in text and "\\x1b[2J.values" in text
+        assert entities(check(program, U85)[0], "operator")[1]["attributes"]["op_type"][0] == "\x1b"
+
+
 def test_a_vgf_in_a_program(tmp_path):
     vgf = convert(MODEL, tmp_path / "model.vgf").read_bytes()
     program = write_program(tmp_path / "model.pte", vgf, True, "VgfBackend")
