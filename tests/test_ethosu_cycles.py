@@ -22,6 +22,14 @@ def test_our_total_is_near_velas(velas):
     assert cycles.estimate(stream)["total_cycles"] == pytest.approx(total, rel=cycles.TOLERANCE)
 
 
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("unet", "ethos-u55-256"), ("resnet", "ethos-u55-256"), ("upscaler", "ethos-u85-1024")],
+)
+def test_our_stream_is_no_worse_than_velas(name, target, tmp_path):
+    cycles.assert_no_worse(*cycles.beside_vela(name, target, tmp_path))
+
+
 def test_live_bytes_come_near_the_size_that_vela_gave_the_area(velas):
     report = cycles.estimate(velas[0])
     for area, size in report["size"].items():

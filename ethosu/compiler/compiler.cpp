@@ -63,7 +63,7 @@ Result<Executable> build(const PreparedGraph& prepared, const System& system, Go
   const Graph& graph = prepared.graph;
   if (graph.outputs.empty() && prepared.cuts.empty())
     return unsupported("the graph has no outputs");
-  auto [network, layers] = compiler::lower(graph, *system.accelerator, prepared.cuts.empty());
+  auto [network, layers] = compiler::lower(graph, system, goal, prepared.cuts.empty());
   record.layers = std::move(layers);
   TRY(list_refusals(prepared.cuts, record.layers));
   Schedule schedule = TRY(make_schedule(network, system, goal));

@@ -272,6 +272,32 @@ TEST(Compiler, SpillsWhatFastScratchCannotHold) {
   }
 }
 
+TEST(Compiler, CopiesAnImageOutOfDramOnlyForSpeed) {
+  const Graph graph = parse(convolution("conv2d", "1,48,48,3", "16,3,3,3", 16, ""));
+  for (const std::string_view npu : {"ethos-u65-256", "ethos-u85-256"}) {
+    const Executable executable = compile(graph, options_for(npu)).value();
+    EXPECT_GT(executable.fast_scratch_bytes, 3 * 48 * 3);
+    expect_exact(graph, executable);
+    EXPECT_EQ(compile(graph, options_for(npu, Goal::Size)).value().fast_scratch_bytes, 0);
+  }
+}
+
+TEST(Compiler, ALongSkipDoesNotKeepItsConcatenationAlive) {
+  std::string body = "%t0 = max_pool2d(%x) kernel=[2,1] pad=[1,0,0,0]";
+  // Each reads all the rows of the one before, so none can be in a cascade with it.
+  for (int i = 1; i <= 10; ++i)
+    body += fmt::format(
+        "  %r{0} = reverse(%t{1}) axis=1  %t{0} = max_pool2d(%r{0}) kernel=[2,1] pad=[1,0,0,0]", i,
+        i - 1);
+  const Graph graph = parse(one("%x: int8[1,32,32,16]", body + R"(
+    %s: int32 = conv2d(%t10, int8[64,1,1,16]{random 1}, 0, 0, 0)
+    %w: int8 = rescale(%s, 1518500249, 40, 0, 0) scale32=true
+    %c = concat(%t0, %w) axis=3  %y = max_pool2d(%c) kernel=[2,2] stride=[2,2])"));
+  const Executable executable = compile(graph, options_for("ethos-u55-128", Goal::Size)).value();
+  EXPECT_LT(executable.scratch_bytes, 5 * 32 * 32 * 16);
+  expect_exact(graph, executable);
+}
+
 TEST(Compiler, RefusesPartialSumsThatCouldPass32Bits) {
   const auto executable =
       compile(parse(one("%x: int16[1,140,1,256]",

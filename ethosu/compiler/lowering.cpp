@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -14,6 +15,8 @@ namespace {
 
 // Deeper ones are copied, which bounds the recursion.
 constexpr int kMaxNestedHomes = 64;
+constexpr int kMaxGroupsSkipped = 8;
+constexpr int64_t kMinCopiedImage = 4096;  // Elements.
 
 bool is_only_view(Op op) {
   return op == Op::Reshape || op == Op::Transpose || op == Op::Reverse || op == Op::Slice ||
@@ -35,11 +38,12 @@ Result<> check_operands(const NodeView& node) {
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, const Abilities& abilities, bool is_whole)
+  Lowering(const Graph& graph, const Abilities& abilities, bool has_far_ports, bool is_whole)
       : graph_(graph),
         producers_(producers(graph)),
         groups_(find_groups(graph, abilities)),
         builder_(abilities),
+        has_far_ports_(has_far_ports),
         is_whole_(is_whole) {}
 
   Lowered run() && {
@@ -141,10 +145,18 @@ class Lowering {
         const bool rearranges = node.op() == Op::Transpose || node.op() == Op::Reverse ||
                                 (node.op() == Op::Reshape && nesting > 1) ||
                                 (node.op() == Op::Matmul && i == 1);
-        if (is_assembly(node.op()) || (rearranges && readers_[value] == 1))
+        if (is_assembly(node.op()) ? !is_long_skip(value, group)
+                                   : rearranges && readers_[value] == 1)
           homes_.try_emplace(value, *group.core, i, nesting);
       }
     }
+  }
+
+  // As in a U-Net. Written in place, it would keep the whole of a CONCAT alive all that time.
+  [[nodiscard]] bool is_long_skip(ValueId value, const Group& assembly) const {
+    const auto writer = writers_.find(value);
+    return writer != writers_.end() && readers_.at(value) > 1 &&
+           &assembly - writer->second > kMaxGroupsSkipped;
   }
 
   // Whether to write a value there would cost no more than to write it densely and copy it.
@@ -209,6 +221,26 @@ class Lowering {
     return view;
   }
 
+  // A window reads an image's few channels in bursts of one pixel, which DRAM is very slow at.
+  // Whole rows can be copied to fast scratch in full bursts.
+  Result<> bring_near(ValueId value) {
+    View& image = views_.at(value);
+    const Shape& shape = image.shape;
+    if (!std::ranges::contains(builder_.network.inputs, image.buffer) || !image.is_dense() ||
+        shape.size() != 4 || shape[3] * size_bytes(image.dtype) >= kBrickDepth ||
+        element_count(shape) < kMinCopiedImage) {
+      return {};
+    }
+    const int64_t row = shape[2] * shape[3];
+    const int64_t depth = std::gcd(row, 8 * kBrickDepth);
+    const Shape rows = {shape[0] * shape[1], row / depth, depth};
+    if (depth < kBrickDepth) return {};
+    const View far = std::exchange(image, builder_.allocate(image.type()));
+    return builder_.add({.pool = builder_.summing_pool(far.dtype),
+                         .input = far.reshaped(rows)->feature_map(),
+                         .output = image.reshaped(rows)->feature_map()});
+  }
+
   [[nodiscard]] bool is_bias(const Group& group, ValueId value) const {
     const NodeView core(graph_, graph_.node(group.core.value_or(group.last)));
     return core.has(Arg::Bias) && core.operand(Arg::Bias) == value;
@@ -218,6 +250,10 @@ class Lowering {
     // Before the types, as quantising would not help these.
     if (last.op() == Op::Custom || last.op() == Op::Fft2d || last.op() == Op::Rfft2d)
       return refusal("the NPU has no such operation", "leave it to the CPU");
+    if (has_far_ports_ && group.core && graph_.node(*group.core).op == Op::Conv2d &&
+        !graph_.is_constant(group.sources[0].value) && check_type(group.sources[0].value)) {
+      TRY(bring_near(group.sources[0].value));
+    }
     std::vector<Input> inputs;
     for (const auto& [value, prologue, narrowed] : group.sources) {
       // A bias goes into a filter, where int48 is allowed.
@@ -328,13 +364,15 @@ class Lowering {
   std::set<ValueId> outputs_;
   std::set<ValueId> masked_;  // The inputs whose views are now masks.
   std::vector<Layer> layers_;
+  bool has_far_ports_;  // Whether other tensors may lie in a faster memory.
   bool is_whole_;
 };
 
 }  // namespace
 
-Lowered lower(const Graph& graph, const Accelerator& npu, bool is_whole) {
-  return Lowering(graph, abilities_of(npu.family), is_whole).run();
+Lowered lower(const Graph& graph, const System& system, Goal goal, bool is_whole) {
+  const bool has_far_ports = system.has_fast_scratch() && goal == Goal::Performance;
+  return Lowering(graph, abilities_of(system.accelerator->family), has_far_ports, is_whole).run();
 }
 
 }  // namespace tosac::ethosu::compiler

@@ -21,7 +21,7 @@ constexpr std::string_view kU85 = "ethos-u85-256";
 Lowered lowered(std::string_view npu, std::string_view text) {
   Graph graph = parse(text);
   EXPECT_TRUE(optimise(graph));
-  return lower(graph, *find_accelerator(npu), true);
+  return lower(graph, default_system(*find_accelerator(npu)), Goal::Performance, true);
 }
 
 std::vector<Unit> units(std::string_view npu, std::string_view text) {

@@ -10,10 +10,11 @@ namespace tosac::ethosu::compiler {
 namespace {
 
 constexpr int kMaxAttempts = 8;
+constexpr int kMaxMisses = 2;  // Trials in a row that spill more and gain nothing.
 
-// Scratch outside the cache has no budget. Twice as much of it has to save 5% of the cycles.
+// Scratch outside the cache has no budget. Ten times as much has to save a fifth of the cycles.
 double burden(const Route& route) {
-  return route.cycles * std::pow(static_cast<double>(route.peak.spilled_bytes), 0.074);
+  return route.cycles * std::pow(static_cast<double>(route.peak.spilled_bytes), 0.1);
 }
 
 class Scheduler {
@@ -96,16 +97,18 @@ class Scheduler {
     if (!system_.has_fast_scratch()) return false;
     std::vector<bool> chosen = buffers_up_to(0);
     std::optional<double> best;
-    for (int64_t limit = INT64_MAX; limit > 0; limit = next_limit(limit)) {
+    int misses = 0;
+    for (int64_t limit = INT64_MAX; limit > 0 && misses < kMaxMisses; limit = next_limit(limit)) {
       search_.cache(buffers_up_to(limit));
       std::optional<Route> route = fastest_within(budget_);
       if (!route) continue;
       std::vector<bool> is_cached = refilled(*route, buffers_up_to(limit));
-      if (limit != INT64_MAX) {
+      if (is_cached != buffers_up_to(limit)) {
         search_.cache(is_cached);
         route = fastest_within(budget_).value();
       }
-      if (best && route->cycles >= *best * kClearlyFaster) continue;
+      misses = best && route->cycles >= *best * kClearlyFaster ? misses + 1 : 0;
+      if (misses > 0) continue;
       best = route->cycles;
       chosen = std::move(is_cached);
       if (goal_ == Goal::Size) break;

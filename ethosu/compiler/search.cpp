@@ -142,7 +142,12 @@ std::vector<int64_t> Search::whole_tensor_bytes(bool is_cached) const {
   std::partial_sum(dead_before.begin(), dead_before.end(), dead_before.begin());
   std::vector<int64_t> totals;
   totals.reserve(segments_.size());
-  for (const Segment& segment : segments_) {
+  for (const Segment* before = nullptr; const Segment& segment : segments_) {
+    if (before != nullptr && before->first == segment.first && before->last == segment.last) {
+      totals.push_back(totals.back());
+      continue;
+    }
+    before = &segment;
     int64_t& total =
         totals.emplace_back(born_before[segment.last + 1] - dead_before[segment.first]);
     for (const size_t buffer : segment.rolling) total -= bytes_of(buffer);
