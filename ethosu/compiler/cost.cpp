@@ -150,6 +150,7 @@ CostModel::CostModel(const System& system, const Network& network, std::span<con
 
 Cutting* CostModel::cut(size_t kernel, int64_t rows, int64_t channels) {
   const Extent whole = network_.kernels[kernel].output.extent;
+  if (network_.kernels[kernel].repeats_input()) rows = round_up(rows, 2);
   rows = std::min(rows, whole.height);
   channels = std::min(channels, whole.depth);
   return &kind_of_[kernel]
