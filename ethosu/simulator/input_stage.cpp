@@ -19,8 +19,10 @@ Result<> fill(Plane<T>& plane, const FeatureMap& map, Machine& machine) {
     return {};
   }
   if (map.storage == Storage::Chain) {
-    const std::optional<ChainedMap>& source = machine.chain[map.region];
-    if (!source) return malformed("its chain has not written buffer {}", map.region);
+    const std::optional<ChainedMap>& source = machine.chain;
+    if (!source || source->buffer != map.region) {
+      return malformed("the kernel before has not written chaining buffer {}", map.region);
+    }
     if (source->type != map.type || source->plane.extent != map.extent) {
       return malformed("buffer {} of its chain holds another type or shape", map.region);
     }

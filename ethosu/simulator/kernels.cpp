@@ -171,7 +171,11 @@ Result<int64_t> simulation_cost(const Kernel& k) {
   int64_t weights = 0;  // At most, with those that pad the stream.
   if (k.has_weights()) {
     const int64_t granule = k.microblock != nullptr ? 4 : 1;
-    const int64_t inputs = across_depth ? round_up(k.ifm.extent.depth, 32 * granule) : 4 * granule;
+    int64_t inputs = across_depth ? round_up(k.ifm.extent.depth, 32 * granule) : 4 * granule;
+    // Part kernel first, a U85 pads the taps to tens.
+    if (k.part_kernel && k.microblock != nullptr) {
+      inputs = round_up(k.ifm.extent.depth, 16) * (taps < 10 ? 10 : 4);
+    }
     weights = saturating_product(taps * inputs, round_up(k.computed().depth, 16 * granule));
   }
   const int64_t inputs = padded_extent(k).elements();
@@ -179,6 +183,14 @@ Result<int64_t> simulation_cost(const Kernel& k) {
   if (std::max({inputs, outputs, weights}) > kMaxElements) {
     return unsupported("the simulator takes at most {} inputs, outputs or weights per operation",
                        kMaxElements);
+  }
+  // These are held whole, in 64 bits.
+  const bool holds_all =
+      !is_written_by_rows(k) || k.accumulator_input != u85::AccumulatorInput::Reset;
+  if (holds_all && outputs > kMaxElements / 4) {
+    return unsupported(
+        "the simulator takes at most {} outputs that are chained, reordered or accumulated",
+        kMaxElements / 4);
   }
   const int64_t tap_visits = outputs / k.computed().depth * taps;
   const int64_t products = outputs * per_output * (k.kind == KernelKind::Conv ? 1 : 8);

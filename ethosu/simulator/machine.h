@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -25,6 +24,7 @@ struct Plane {
 
 // A chain passes one block at a time through its buffers. Here each holds a whole feature map.
 struct ChainedMap {
+  int buffer = 0;
   ElementType type;
   Plane<int64_t> plane;
 };
@@ -33,7 +33,7 @@ struct ChainedMap {
 struct Machine {
   const Accelerator& accelerator;
   Regions memory;
-  std::array<std::optional<ChainedMap>, 8> chain = {};
+  std::optional<ChainedMap> chain = {};             // After a kernel whose output is chained.
   std::optional<Plane<int64_t>> accumulators = {};  // After a kernel without an output.
   std::optional<bool> condition = {};               // After a kernel with one output value.
 };

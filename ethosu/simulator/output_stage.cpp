@@ -170,7 +170,7 @@ Result<> write_rearranged(const Kernel& k, const Plane<int64_t>& plane, Regions&
 Result<> deliver(const Kernel& k, Plane<int64_t> plane, Machine& machine) {
   if (k.ofm.in_memory()) return write_rearranged(k, plane, machine.memory);
   if (k.ofm.storage == Storage::Chain) {
-    machine.chain[k.ofm.region] = {k.ofm.type, std::move(plane)};
+    machine.chain = {k.ofm.region, k.ofm.type, std::move(plane)};
     return {};
   }
   const Extent& extent = plane.extent;
@@ -189,8 +189,8 @@ Result<> produce_output(const Kernel& k, Machine& machine, const PixelFunction& 
   const Extent extent = k.computed();
   const Plane<int64_t> first = TRY(first_accumulators(k, machine));
   const Finisher finisher = TRY(Finisher::create(k, machine));
-  const bool by_rows =
-      k.ofm.in_memory() && k.transpose == u85::Transpose::Hwc && k.reverse == u85::Reverse::None;
+  machine.chain.reset();  // The inputs have been read.
+  const bool by_rows = is_written_by_rows(k);
   const int64_t row_size = extent.width * extent.depth;
   std::vector<int64_t> values(by_rows ? row_size : extent.elements());
   for (int64_t y = 0; y < extent.height; ++y) {
@@ -210,7 +210,6 @@ Result<> produce_output(const Kernel& k, Machine& machine, const PixelFunction& 
   }
   machine.condition.reset();
   if (k.ofm.in_memory() && extent.elements() == 1) machine.condition = (values[0] & 1) != 0;
-  if (k.ofm.storage != Storage::Chain) machine.chain = {};
   return by_rows ? Result<>() : deliver(k, {extent, std::move(values)}, machine);
 }
 

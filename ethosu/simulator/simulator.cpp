@@ -14,12 +14,11 @@ namespace {
 // Some minutes' work: fifty times that of the sample upscaler on a 540x960 picture.
 constexpr int64_t kMaxCost = int64_t{1} << 41;
 constexpr int64_t kMaxOutputBytes = int64_t{1} << 31;
-
-constexpr int64_t kStartCost = 1 << 14;  // Of any operation, so that every loop ends.
+// Only loops reach this. It stops an endless one of small operations within seconds.
+constexpr int64_t kMaxSteps = int64_t{1} << 20;
 
 // Adds an operation's cost to `total`.
 Result<> charge(const Operation& operation, int64_t& total) {
-  total += kStartCost;
   if (const auto* kernel = std::get_if<Kernel>(&operation.action)) {
     total += TRY(within(operation.title(), simulation_cost(*kernel)));
     for (const CoreStreams& core : kernel->streams) {
@@ -109,8 +108,13 @@ Result<> run(const Operation& operation, Machine& machine, size_t& next) {
 
 Result<> run(const Program& program, Machine& machine) {
   int64_t cost = 0;
+  int64_t steps = 0;
   for (size_t next = 0; next < program.operations.size();) {
     const Operation& operation = program.operations[next++];
+    if (++steps > kMaxSteps && std::holds_alternative<Branch>(operation.action)) {
+      return unsupported("{}: its loop has not ended within the simulator's {} operations",
+                         operation.title(), kMaxSteps);
+    }
     TRY(charge(operation, cost));
     TRY(within(operation.title(), run(operation, machine, next)));
   }

@@ -65,11 +65,17 @@ std::string value_text(const Field& field, uint16_t parameter) {
 }
 
 std::string operands_text(const Instruction& instruction, const CommandInfo& info, Family family) {
-  if (info.name.contains("_STRIDE_")) return fmt::format(" {}", stride_of(instruction, family));
+  if (info.name.contains("_STRIDE") && instruction.has_payload()) {
+    return fmt::format(" {}", stride_of(instruction, family));
+  }
   if (!info.fields.empty() && info.fields[0].name == "high") {
     return fmt::format(" {}", address_of(instruction, family));
   }
   std::string text = instruction.has_payload() ? fmt::format(" {}", instruction.payload) : "";
+  if (info.name == "OP_SCALAR")
+    text = fmt::format(" {}", static_cast<int32_t>(instruction.payload));
+  // The payload counts bytes, and the listing words.
+  if (info.name == "BRANCH") text = fmt::format(" to={}", instruction.payload / 4.0);
   if (info.name.starts_with("RESIZE_") && instruction.has_payload()) {
     text = fmt::format(" remainder={} block_remainder={}", instruction.payload & 0xFFFF,
                        instruction.payload >> 16);

@@ -105,24 +105,27 @@ class Checker {
   // Follows every way through the branches. A byte counts as written once any way has written it.
   Result<> walk(std::span<const Operation> operations) {
     std::vector<bool> is_taken(operations.size());
+    bool stops = false;
     for (std::vector<size_t> starts = {0}; !starts.empty();) {
-      const size_t first = starts.back();
+      size_t index = starts.back();
       starts.pop_back();
-      for (const Operation& operation : operations.subspan(first)) {
+      for (; index < operations.size(); ++index) {
+        const Operation& operation = operations[index];
         const Result<> done = step(operation);
         if (!done) return within(operation.title(), done);
         const auto* branch = std::get_if<Branch>(&operation.action);
         if (branch == nullptr) continue;
-        const size_t index = &operation - operations.data();
         if (is_taken[index]) break;
         is_taken[index] = true;
         starts.push_back(branch->target);
         if (!branch->conditional) break;
       }
+      stops |= index == operations.size();
       TRY(std::exchange(handover_, {}).finish());
       in_flight_.wait(KernelWait{0});
       in_flight_.wait(DmaWait{0});
     }
+    if (!stops) return malformed("no way through the branches leads to STOP");
     return {};
   }
 

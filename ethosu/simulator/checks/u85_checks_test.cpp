@@ -350,10 +350,13 @@ TEST(U85Checks, FollowBranches) {
     jumble(s);
     s.steps[0].action = Branch{true, 4};
   });
-  expect("sound", [&](Sample& s) {
-    jumble(s);
-    s.steps[3].action = Branch{false, 0};
-  });
+  for (const bool conditional : {false, true}) {
+    expect(conditional ? "sound" : "no way through the branches leads to STOP", [&](Sample& s) {
+      s.steps.push_back({8, KernelWait{0}});
+      s.steps.push_back({9, DmaWait{0}});
+      s.steps.push_back({10, Branch{conditional, 0}});
+    });
+  }
 }
 
 }  // namespace
