@@ -59,7 +59,7 @@ def test_a_u85_stream_of_each_kind(tmp_path):
 
 def test_mobilenet_at_velas_defaults_for_a_u85(tmp_path):
     modes = proof.prove([proof.mobilenet(tmp_path)], targets=U85_TARGETS)
-    assert {"CONV into a chain", "fast CONV weights, depth first, for 1 decoders"} <= modes
+    assert "CONV into a chain" in modes
 
 
 def refusal_to_run(stream, model, folder):
@@ -78,7 +78,7 @@ def test_velas_streams_from_litert(tmp_path):
         stream = compile_model(model, "ethos-u85-256")
     assert "double rounding from 48 bits" in refusal_to_run(stream, model, tmp_path)
 
-    # For a U55 or U65, Vela takes bilinear RESIZE from LiteRT only, and rounds its ties away from zero.
+    # For a U55 or U65, Vela takes bilinear RESIZE only from LiteRT, with ties away from zero.
     (model,) = [model for model in models if model.name == "bilinear-int8"]
     g = Builder(0)
     result = g.resize(g.input(8, model.inputs[0].shape), "BILINEAR", (4, 2), -1, 1)

@@ -22,14 +22,25 @@ def test_velas_u85_streams_are_exact_and_have_every_covered_mode(tmp_path):
     tosa_count = len(models)
     litert = proof.litert_models(tmp_path, u85=True)
     models += [model for model in litert if model.name != u85_cases.LITERT_DISAGREEMENT]
-    modes = set()
+    streams = []
     for steps in range(len(vela.U85_TARGETS)):
-        modes |= proof.prove(models, steps, vela.U85_TARGETS)
+        streams += proof.prove_each(models, steps, vela.U85_TARGETS)
+    modes = set().union(*streams)
     print(f"{tosa_count} TOSA and {len(models) - tosa_count} LiteRT models, {len(modes)} modes")
+    print(f"{len(streams)} streams")
+    for word in ("chaining", "fast", "sparse"):
+        print(f"{word}: {sum(any(word in mode for mode in stream) for stream in streams)} streams")
     assert modes == proof.covered_modes("covered_u85_modes.txt")
 
 
 def test_mobilenet_at_velas_defaults_on_every_u85(tmp_path):
     model = proof.mobilenet(tmp_path)
     for steps in range(len(vela.U85_TARGETS)):
-        proof.prove([model], steps, vela.U85_TARGETS)
+        assert "CONV into a chain" in proof.prove([model], steps, vela.U85_TARGETS)
+
+
+def test_mobilenet_in_sram_has_fast_weights(tmp_path):
+    model = proof.mobilenet(tmp_path)
+    model.flags = u85_cases.SRAM_ONLY
+    modes = proof.prove([model], targets=vela.U85_TARGETS)
+    assert "fast CONV weights, depth first, for 1 decoders" in modes

@@ -24,10 +24,14 @@ ALWAYS_FAULTS = {
     "chain_register_kept",
     "accumulators_reset",
 }
-# What the checks say of the faults of Vela's that docs/ethos-u-checks.md lists.
-VELA_FAULTS = re.compile(
-    "BLOCKDEP is|leaves on the chip|extent is not that of|OFM covers .* fast scratch"
-)
+# The seeds of the faults of Vela's that docs/ethos-u-checks.md lists, and what the checks say.
+VELA_FAULTS = {
+    **dict.fromkeys((7, 310, 397), "nothing takes the result"),
+    92: "the OFM's extent is not that of CONV",
+    **dict.fromkeys((93, 135, 405), "SUM_POOL at word [0-9]+: BLOCKDEP is"),
+    185: "RESIZE_BILINEAR at word [0-9]+: BLOCKDEP is",
+    46: "the OFM covers .* fast scratch",
+}
 
 
 def mutate(stream, caught, tried, samples=20):
@@ -63,7 +67,7 @@ def mutate_tangled_graphs(seeds, folder, samples):
             except vela.VelaError:
                 streams["not compiled"] += 1
             except AssertionError as error:
-                if not VELA_FAULTS.search(str(error)):
+                if seed not in VELA_FAULTS or not re.search(VELA_FAULTS[seed], str(error)):
                     raise
                 print(error)
                 streams["faulty"] += 1

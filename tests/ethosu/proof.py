@@ -116,16 +116,16 @@ def count_differences(stream, model):
     return np.count_nonzero(actual.view(model.expected.dtype) != model.expected.flatten())
 
 
-def prove(models, steps=0, targets=vela.TARGETS):
-    """Requires each model's stream to be exact, and returns the modes of them all."""
-    modes, failures = set(), []
+def prove_each(models, steps=0, targets=vela.TARGETS):
+    """Requires each model's stream to be exact, and returns the modes of each."""
+    modes, failures = [], []
     with vela_compiler() as compile_model:
         for model in models:
             target = model.target_after(steps, targets)
             if (model.name, target) in BEYOND_VELA:
                 continue
             stream = compile_model(model, target)
-            modes |= modes_of(stream)
+            modes.append(modes_of(stream))
             try:
                 assert len(np.unique(model.expected)) > 15, "a result this uniform proves little"
                 assert count_differences(stream, model) == 0
@@ -133,3 +133,8 @@ def prove(models, steps=0, targets=vela.TARGETS):
                 failures.append(f"{model.name} on {target}: {error}")
     assert not failures, "\n".join(failures)
     return modes
+
+
+def prove(models, steps=0, targets=vela.TARGETS):
+    """As `prove_each`, but returns the modes of them all."""
+    return set().union(*prove_each(models, steps, targets))

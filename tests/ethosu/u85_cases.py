@@ -87,7 +87,9 @@ def fast_codes(count, weight_zp, channels, g):
     values = g.random.permutation(256)[:count] - 128
     values[0] = weight_zp
     options = {"draw": lambda shape: g.random.choice(values, shape), "weight_zp": weight_zp}
-    return layer(g, g.input(8, (1, 4, 4, channels)), 64, **options)
+    sums = g.conv(g.input(8, (1, 4, 4, channels)), 64, **options)
+    sums.spread *= 3  # With weights of one sign, the input's zero point shifts every sum alike.
+    return narrow(g, sums, 8, "channels")
 
 
 @case((8, 16), (24, 128, None), (1, 2))
@@ -266,6 +268,17 @@ def extreme_rescaled(name, double, g):
 @case(BITWISE, WIDTHS)
 def bitwise(name, bits, g):
     return g.op(name, g.input(bits, SHAPE), g.input(bits, SHAPE))
+
+
+@case(BITWISE, WIDTHS, BOTH)
+def bitwise_scales(name, bits, double, g):
+    y = g.op(name, *operands(g, bits, scales=(3.3, 0.43) if bits < 32 else (1, 1)))
+    return narrow(g, y, 16, 0.23 if bits < 32 else None, double)
+
+
+@case(BITWISE, (8, 16))
+def bitwise_rescaled(name, bits, g):
+    return narrow(g, g.op(name, g.input(bits, SHAPE), g.input(bits, SHAPE)), bits, 0.77)
 
 
 @case(WIDTHS)
