@@ -92,12 +92,16 @@ std::optional<Advice> advise_on_layout(const Subject& subject, size_t position, 
                   Identity{"TRANSPOSE", node.graph().value(node.result()).name}.label(),
                   cycles_text(cost), 100 * cost / performance.total.cycles);
   if (!advice.cycles_saved) return advice;
+  // Of a large model only a part was compiled, and the rest may be scheduled otherwise.
+  const bool is_exact = is_small(subject.prepared);
+  const std::string saving =
+      saved >= 1 ? (is_exact ? "" : "about ") + grouped(saved)
+                 : fmt::format("{}nothing, as the layer beside it would then be slower",
+                               is_exact ? "" : "little or ");
   advice.message +=
       fmt::format(" Exporting it as {}{} would save {}.",
                   to_string((is_input ? node.result_type() : node.input_type()).shape),
-                  is_nchw ? " (channels last)" : "",
-                  saved >= 1 ? (is_small(subject.prepared) ? "" : "about ") + grouped(saved)
-                             : "nothing, as the layer beside it would then be slower");
+                  is_nchw ? " (channels last)" : "", saving);
   return advice;
 }
 
