@@ -16,6 +16,10 @@ AWKWARD_NETWORKS = {
         %c = depthwise_conv2d(%b, int8[4,2,2,1]{random 1}, int32[2]{9,4}, 0, 0)
             pad=[6,6,0,7] stride=[8,8] dilation=[2,1]
         return %c }""",
+    "doubling_that_starts_late_in_a_cascade": """graph(%x: int8[1,5,9,16]) {
+        %r = resize(%x, [4,2,4,2], [-1,-1], [1,1]) mode=nearest
+        %p = pad(%r, [0,0,40,0,0,0,0,0], 3)  %y = max_pool2d(%p) kernel=[3,3] pad=[1,1,1,1]
+        return %y }""",
     "uint16_per_channel": """graph(%x: int16[5,3]) {
         %a: int8 = rescale(%x, int16[3]{20000,17000,30000}, int8[3]{24,24,25}, 0, -100)
             per_channel=true input_unsigned=true
