@@ -160,8 +160,10 @@ class Scheduler {
     Failure failure = unsupported("the model needs {} bytes of scratch, but the budget is {}",
                                   smallest.scratch_bytes, budget_);
     failure.error().notes = smallest.largest;
-    failure.error().notes.emplace_back(
-        "raise --arena-cache-size, use --memory-mode Dedicated_Sram, or shrink those tensors");
+    const bool has_dram = std::ranges::contains(system_.ports, "Dram", &Memory::name);
+    failure.error().notes.push_back(
+        fmt::format("raise --arena-cache-size,{} or shrink those tensors",
+                    has_dram ? " use --memory-mode Dedicated_Sram," : ""));
     return failure;
   }
 
