@@ -4,6 +4,7 @@ project(tosac VERSION 0.1.0 LANGUAGES C CXX)
 option(TOSAC_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(TOSAC_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(TOSAC_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(TOSAC_PRECOMPILE_HEADERS "Compile the most used headers only once" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
