@@ -5,21 +5,20 @@
 #include "base/sizes.h"
 
 namespace tosac {
-namespace {
 
 int64_t count_macs(const NodeView& node) {
   const Op op = node.op();
+  if (op != Op::Matmul && !node.has(Arg::Weight)) return 0;
+  if (!is_static(node.input_type().shape) || !is_static(node.result_type().shape)) return 0;
   if (op == Op::Matmul) {
     return saturating_product(node.result_type().element_count(), node.input_type().shape.back());
   }
-  if (!node.has(Arg::Weight)) return 0;
+  if (!is_static(node.shape(Arg::Weight))) return 0;
   // Every weight is used once at each pixel: of the input if transposed, else of the output.
   const TensorType& image = op == Op::TransposeConv2d ? node.input_type() : node.result_type();
   return saturating_product(image.element_count() / image.shape.back(),
                             node.type(Arg::Weight).element_count());
 }
-
-}  // namespace
 
 int64_t count_macs(const Graph& graph) {
   int64_t total = 0;

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tosac ${sources})
-target_link_libraries(tosac PRIVATE tosac_check CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(tosac PRIVATE tosac_inspect CLI11::CLI11 nlohmann_json::nlohmann_json)
 tosac_warnings(tosac)
 # These are nearly all library templates, and run once, so -O2 would only slow the build. One runs
 # on every start, where its size is most of its cost, and one writes thousands of objects.

@@ -45,8 +45,10 @@ constexpr const char* kValidateExamples = R"(Examples:
   tosac validate model.tosa model_vela.npz)";
 
 constexpr const char* kInspectExamples = R"(Examples:
-  tosac inspect model.npz
-  tosac inspect model.bin --dump)";
+  tosac inspect model.tosa
+  tosac inspect model.vgf --dump
+  tosac inspect model.pte --extract delegates
+  tosac inspect model.tosa --html model.html --colour-by cycles)";
 
 constexpr const char* kCheckExamples = R"(Examples:
   tosac check model.tosa --target-profile ethos-u85-256 --compatibility --performance
@@ -251,6 +253,31 @@ void add_iterations(CLI::App& command, Arguments& arguments) {
       ->check(CLI::Range(1, 1'000'000));
 }
 
+void add_view_options(CLI::App& command, Arguments& arguments) {
+  add_text(command, "--html", arguments.view.html, "FILE", "Write the graph as one offline page");
+  add_text(command, "--dot", arguments.view.dot, "FILE", "Write the graph for Graphviz");
+}
+
+void add_inspect_options(CLI::App& command, Arguments& arguments) {
+  add_model_options(command, arguments);
+  command.remove_option(command.get_option("--print-after"));
+  command.get_option("MODEL")->description(
+      "TOSA in any form, a VGF, an ExecuTorch .pte, or an Ethos-U .npz or .bin");
+  command.add_flag("--dump", arguments.dump, "List every operator, and disassemble any code");
+  command.add_flag("-v,--verbose", arguments.verbose, "Shorten no list");
+  add_text(command, "--extract", arguments.extract_dir, "DIR",
+           "Write the payload of each delegate of a .pte here");
+  add_view_options(command, arguments);
+  add_text(command, "--colour-by", arguments.view.colour_by, "WHAT",
+           "type (the default), kernel, time (which runs the model), placement or cycles")
+      ->check(CLI::IsMember({"type", "kernel", "time", "placement", "cycles"}));
+  add_text(command, "--target", arguments.target, "TARGET",
+           "The Ethos-U or .toml profile for placement and cycles (ethos-u85-256)");
+  add_iterations(command, arguments);
+  add_device_choice(command, arguments);
+  add_ethosu_options(command, arguments);
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
   const auto add = [&](Command id, const char* name, const char* help, const char* examples) {
     CLI::App* command = app.add_subcommand(name, help)->footer(examples);
@@ -288,11 +315,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_text(validate, "--save-reproducer", arguments.reproducer_dir, "DIR",
            "On a mismatch, save the operator at fault with its inputs and right outputs");
 
-  CLI::App& inspect =
-      *add(Command::Inspect, "inspect", "Describe an Ethos-U output", kInspectExamples);
-  add_text(inspect, "MODEL", arguments.model, " ", "Vela's raw .npz, or ExecuTorch's block stream")
-      ->required();
-  inspect.add_flag("--dump", arguments.dump, "Disassemble its commands too");
+  add_inspect_options(
+      *add(Command::Inspect, "inspect", "Describe a model of any format", kInspectExamples),
+      arguments);
 
   add_check_options(
       *add(Command::Check, "check",

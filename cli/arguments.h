@@ -24,6 +24,12 @@ struct CheckArguments {
   std::vector<std::string> command_line;
 };
 
+struct ViewArguments {
+  std::string html;
+  std::string dot;
+  std::string colour_by;  // The name of a Colouring.
+};
+
 struct Arguments {
   Command command = Command::Devices;
   std::string model;
@@ -45,11 +51,14 @@ struct Arguments {
   std::string vulkan_option;
   std::string ethosu_option;
   CheckArguments check;
+  ViewArguments view;
+  std::string extract_dir;
   uint64_t seed = 0;
   std::optional<double> tolerance;
   int iterations = 10;
   bool profile = false;
   bool dump = false;
+  bool verbose = false;
   bool json = false;
 };
 

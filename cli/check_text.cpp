@@ -6,58 +6,15 @@
 
 #include "base/text.h"
 #include "cli/check.h"
+#include "cli/text_layout.h"
 
 namespace tosac::cli {
 namespace {
 
-using check::grouped;
 using check::Placement;
 
-constexpr size_t kColumns = 100;
 constexpr size_t kShortList = 8;
 constexpr size_t kShortLine = 3;
-
-using Row = std::vector<std::string>;
-
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
-
-// Lines after the first are indented two columns further than `indent`.
-std::string wrapped(size_t indent, std::string_view text) {
-  std::string lines(indent, ' ');
-  size_t column = indent;
-  for (bool is_first = true; const auto word : std::views::split(text, ' ')) {
-    if (!std::exchange(is_first, false)) {
-      const bool fits = column + 1 + word.size() <= kColumns;
-      lines += fits ? " " : "\n" + std::string(indent + 2, ' ');
-      column = fits ? column + 1 : indent + 2;
-    }
-    lines += std::string_view(word);
-    column += word.size();
-  }
-  return lines + "\n";
-}
-
-// `alignments` has '<' or '>' for each column.
-std::string table(std::span<const Row> rows, std::string_view alignments) {
-  std::vector<size_t> widths(alignments.size());
-  for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string gap(widths[i] - row[i].size(), ' ');
-      text += "  " + (alignments[i] == '<' ? row[i] + gap : gap + row[i]);
-    }
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += "\n";
-  }
-  return text;
-}
 
 std::string share_text(const check::Compatibility& compatibility) {
   // Only a model with nothing left over may show 100.0.

@@ -282,16 +282,6 @@ Result<ValidateReport> validate_command(const Arguments& arguments) {
   return report;
 }
 
-Result<InspectReport> inspect_command(const Arguments& arguments) {
-  const SharedBytes file = TRY(read_file(arguments.model));
-  const std::optional<EthosuFile> compiled = TRY(open_ethosu_file(arguments.model, file));
-  if (compiled) return within(arguments.model, inspect_ethosu_file(*compiled, arguments.dump));
-  const std::optional<Format> format = format_of_contents(file.view());
-  if (!format) return Failure(within(arguments.model, load_model(file)).error());
-  return unsupported("{}: its format is {}, but inspect reads only Ethos-U outputs",
-                     arguments.model, kFormatNames[std::to_underlying(*format)]);
-}
-
 Result<BenchReport> bench_command(const Arguments& arguments) {
   Clock::time_point start = Clock::now();
   Model model = TRY(open_resized_model(arguments));

@@ -9,7 +9,6 @@ namespace tosac::cli {
 Result<ConvertReport> convert_command(const Arguments& arguments);
 Result<RunReport> run_command(const Arguments& arguments);
 Result<ValidateReport> validate_command(const Arguments& arguments);
-Result<InspectReport> inspect_command(const Arguments& arguments);
 Result<BenchReport> bench_command(const Arguments& arguments);
 Result<TuneReport> tune_command(const Arguments& arguments);
 Result<DevicesReport> devices_command();

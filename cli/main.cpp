@@ -5,6 +5,7 @@
 #include "cli/arguments.h"
 #include "cli/check.h"
 #include "cli/commands.h"
+#include "cli/inspect.h"
 #include "cli/outputs.h"
 #include "cli/program.h"
 #include "tosa/printer.h"

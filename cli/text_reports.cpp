@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
+#include "base/figures.h"
 #include "base/text.h"
 #include "cli/reports.h"
 
 namespace tosac::cli {
 namespace {
-
-std::string size_text(int64_t bytes) {
-  if (bytes < 10'000) return fmt::format("{} bytes", bytes);
-  return bytes < 1'000'000 ? fmt::format("{:.1f} kB", bytes / 1e3)
-                           : fmt::format("{:.1f} MB", bytes / 1e6);
-}
 
 std::string engine_line(const EngineReport& engine) {
   return fmt::format("back end: {}{} on {}\n", engine.backend,

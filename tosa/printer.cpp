@@ -10,40 +10,10 @@
 namespace tosac {
 namespace {
 
-std::string element_text(const Tensor& tensor, int64_t index) {
-  if (tensor.type.dtype == DType::Fp32)
-    return fmt::format("{}", static_cast<float>(tensor.real(index)));
-  if (is_float(tensor.type.dtype)) return fmt::format("{}", tensor.real(index));
-  return fmt::format("{}", tensor.integer(index));
-}
-
 uint32_t fnv1a(Bytes bytes) {
   uint32_t hash = 2166136261U;
   for (const uint8_t byte : bytes) hash = (hash ^ byte) * 16777619U;
   return hash;
-}
-
-std::string constant_text(const Tensor& tensor, int64_t max_elements) {
-  if (tensor.type.dtype == DType::Shape) {
-    return fmt::format("[{}]", fmt::join(tensor.integers(), ","));
-  }
-  const int64_t count = tensor.type.element_count();
-  const int64_t shown = tensor.is_splat() ? std::min<int64_t>(count, 1) : count;
-  if (shown > max_elements) {
-    return fmt::format("{}{{#{:08x}}}", tensor.type, fnv1a(tensor.data.view()));
-  }
-  std::vector<std::string> elements(shown);
-  for (int64_t i = 0; i < shown; ++i) elements[i] = element_text(tensor, i);
-  return fmt::format("{}{{{}}}", tensor.type, fmt::join(elements, ","));
-}
-
-std::string attribute_text(const NodeView& node, const Operand& operand) {
-  const Tensor value = node.constant(operand.arg);
-  if (operand.kind == Kind::String) return quote(node.text(operand.arg));
-  if (operand.kind == Kind::Ints) return fmt::format("[{}]", fmt::join(value.integers(), ","));
-  if (operand.kind == Kind::Bool) return node.flag(operand.arg) ? "true" : "false";
-  const auto names = enumerators(operand.kind);
-  return names.empty() ? element_text(value, 0) : std::string(names[value.integer(0) - 1]);
 }
 
 class Printer {
@@ -114,6 +84,36 @@ class Printer {
 };
 
 }  // namespace
+
+std::string element_text(const Tensor& tensor, int64_t index) {
+  if (tensor.type.dtype == DType::Fp32)
+    return fmt::format("{}", static_cast<float>(tensor.real(index)));
+  if (is_float(tensor.type.dtype)) return fmt::format("{}", tensor.real(index));
+  return fmt::format("{}", tensor.integer(index));
+}
+
+std::string constant_text(const Tensor& tensor, int64_t max_elements) {
+  if (tensor.type.dtype == DType::Shape) {
+    return fmt::format("[{}]", fmt::join(tensor.integers(), ","));
+  }
+  const int64_t count = tensor.type.element_count();
+  const int64_t shown = tensor.is_splat() ? std::min<int64_t>(count, 1) : count;
+  if (shown > max_elements) {
+    return fmt::format("{}{{#{:08x}}}", tensor.type, fnv1a(tensor.data.view()));
+  }
+  std::vector<std::string> elements(shown);
+  for (int64_t i = 0; i < shown; ++i) elements[i] = element_text(tensor, i);
+  return fmt::format("{}{{{}}}", tensor.type, fmt::join(elements, ","));
+}
+
+std::string attribute_text(const NodeView& node, const Operand& operand) {
+  const Tensor value = node.constant(operand.arg);
+  if (operand.kind == Kind::String) return quote(node.text(operand.arg));
+  if (operand.kind == Kind::Ints) return fmt::format("[{}]", fmt::join(value.integers(), ","));
+  if (operand.kind == Kind::Bool) return node.flag(operand.arg) ? "true" : "false";
+  const auto names = enumerators(operand.kind);
+  return names.empty() ? element_text(value, 0) : std::string(names[value.integer(0) - 1]);
+}
 
 std::string print(const Graph& graph, int64_t max_elements) {
   return Printer(graph, max_elements, 0).run() + "\n";

@@ -18,4 +18,9 @@ namespace tosac {
 // A constant of more than `max_elements` different values is shown by a checksum.
 std::string print(const Graph& graph, int64_t max_elements = 16);
 
+// Its parts.
+std::string element_text(const Tensor& tensor, int64_t index);
+std::string constant_text(const Tensor& tensor, int64_t max_elements);
+std::string attribute_text(const NodeView& node, const Operand& operand);
+
 }  // namespace tosac

@@ -67,11 +67,4 @@ std::string list_operators(std::span<const size_t> chosen, std::span<const Opera
   return fmt::format("{}{}", fmt::join(parts, ", "), rest);
 }
 
-std::string grouped(double number) {
-  std::string text = fmt::format("{:.0f}", number);
-  for (ptrdiff_t at = std::ssize(text) - 3; at > (number < 0 ? 1 : 0); at -= 3)
-    text.insert(at, ",");
-  return text;
-}
-
 }  // namespace tosac::check

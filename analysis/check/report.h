@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/profile.h"
+#include "base/figures.h"
 #include "base/result.h"
 #include "ethosu/system.h"
 
@@ -149,8 +150,5 @@ struct Report {
 // The labels of the first few, or if they have no names a count of each type.
 std::string list_operators(std::span<const size_t> chosen, std::span<const Operator> operators,
                            size_t most);
-
-// "3,456,789"
-std::string grouped(double number);
 
 }  // namespace tosac::check

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tosa/graph.h"
+
+// A model of any format as operators and the tensors between them, with each constant folded into
+// its users. The dump, the diff and the views all work on this. Names are as the file has them, so
+// whatever shows one must escape it.
+namespace tosac::inspect {
+
+// An attribute, or a constant operand.
+struct Property {
+  enum class Role { Attribute, Weights, Bias, Scale, ZeroPoint, Constant };
+
+  std::string name;  // "stride"
+  Role role = Role::Attribute;
+  // Short and printable: "[2,2]", or "int8[32,3,3,3] from -127 to 127". Without `data` or `reals`,
+  // properties are equal if this is.
+  std::string text;
+  std::optional<Tensor> data;
+  std::vector<double> reals;  // Of a scale, which stands for its multipliers and shifts.
+};
+
+// A tensor that is not constant.
+struct Activation {
+  std::string name;
+  std::string dtype;  // "int8"
+  Shape shape;
+  int64_t size_bytes = 0;  // Zero if a dimension is unknown.
+
+  [[nodiscard]] std::string type() const { return dtype + to_string(shape); }
+};
+
+struct Operator {
+  std::string type;  // "CONV2D", "aten::add.out" or "EthosUBackend"
+  std::string name;
+  std::string origin;
+  std::vector<size_t> inputs;  // Activations.
+  std::vector<size_t> outputs;
+  std::vector<Property> properties;
+  int64_t macs = 0;
+  std::optional<size_t> parent;  // The operator in one of whose regions it lies.
+
+  // "CONV2D 'conv1'", or with the origin if it has no name. It is printable.
+  [[nodiscard]] std::string label() const;
+};
+
+struct Terminal {
+  std::string name;
+  size_t activation = 0;
+};
+
+struct Outline {
+  // In an order that they can run in, each followed by those of its regions. An activation has at
+  // most one writer. One without any is an input, or else a constant output.
+  std::vector<Operator> operators;
+  std::vector<Activation> activations;
+  std::vector<Terminal> inputs;
+  std::vector<Terminal> outputs;
+};
+
+// The operators are numbered as check::TracedGraph numbers them. The outermost graph's values are
+// the first activations, under their own indices, though none of its constants is used as one. A
+// region's inputs are the activations that its operator takes.
+Outline outline_of(const Graph& graph);
+
+}  // namespace tosac::inspect

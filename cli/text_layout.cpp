@@ -1,0 +1,42 @@
+#include "cli/text_layout.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace tosac::cli {
+
+std::string wrapped(size_t indent, std::string_view text) {
+  constexpr size_t kColumns = 100;
+  std::string lines(indent, ' ');
+  size_t column = indent;
+  for (bool is_first = true; const auto word : std::views::split(text, ' ')) {
+    if (!std::exchange(is_first, false)) {
+      const bool fits = column + 1 + word.size() <= kColumns;
+      lines += fits ? " " : "\n" + std::string(indent + 2, ' ');
+      column = fits ? column + 1 : indent + 2;
+    }
+    lines += std::string_view(word);
+    column += word.size();
+  }
+  return lines + "\n";
+}
+
+std::string table(std::span<const Row> rows, std::string_view alignments) {
+  std::vector<size_t> widths(alignments.size());
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string gap(widths[i] - row[i].size(), ' ');
+      text += "  " + (alignments[i] == '<' ? row[i] + gap : gap + row[i]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += "\n";
+  }
+  return text;
+}
+
+}  // namespace tosac::cli
