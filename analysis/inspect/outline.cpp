@@ -64,17 +64,12 @@ Role role_of(const NodeView& node, const Operand& row) {
 }
 
 Property scale_of(const NodeView& node) {
-  Property scale = {"scale", Role::Scale};
-  const std::vector<int64_t> shifts = node.integers(Arg::Shift);
-  for (size_t i = 0; const int64_t multiplier : node.integers(Arg::Multiplier))
-    scale.reals.push_back(
-        std::ldexp(static_cast<double>(multiplier), -static_cast<int>(shifts[i++])));
-  const int64_t count = std::ssize(scale.reals);
-  scale.text = count == 1
-                   ? fmt::format("{:.9g}", scale.reals[0])
-                   : fmt::format("{} channels {}", count,
-                                 range_text(count, [&](int64_t i) { return scale.reals[i]; }));
-  return scale;
+  std::vector<double> reals = node.constant(Arg::Multiplier).reals();
+  for (size_t i = 0; const int64_t shift : node.integers(Arg::Shift)) {
+    reals[i] = std::ldexp(reals[i], -static_cast<int>(shift));
+    ++i;
+  }
+  return scale_property("scale", std::move(reals));
 }
 
 class Outliner {
@@ -97,8 +92,8 @@ class Outliner {
     for (uint32_t i = 0; i < graph.value_count(); ++i) {
       const auto& [type, name, data] = graph.value(ValueId{i});
       ids.push_back(out_.activations.size());
-      out_.activations.push_back({name, std::string(format_as(type.dtype)), type.shape,
-                                  is_static(type.shape) ? type.size_bytes() : 0});
+      out_.activations.push_back(
+          {name, std::string(format_as(type.dtype)), type.shape, known_bytes(type)});
     }
     for (size_t i = 0; i < given.size(); ++i) {
       if (given[i]) ids[graph.inputs[i].value.index] = *given[i];
@@ -135,13 +130,29 @@ class Outliner {
     std::vector<std::optional<size_t>> given;
     for (const ValueId value : node.list())
       given.push_back(graph.is_constant(value) ? std::nullopt : std::optional(ids[value.index]));
-    for (const Graph& region : raw.regions) add_graph(region, index, given);
+    constexpr std::string_view kRegions[] = {"then", "else", "cond", "body"};
+    for (size_t i = raw.op == Op::CondIf ? 0 : 2; const Graph& region : raw.regions) {
+      const size_t first = out_.operators.size();
+      add_graph(region, index, given);
+      for (Operator& each : std::span(out_.operators).subspan(first)) {
+        if (each.parent == index) each.region = kRegions[i];
+      }
+      ++i;
+    }
   }
 
   Property property(const NodeView& node, const Operand& row, size_t position) {
     const Tensor data = node.graph().constant(node.node().operands[position]);
     std::string name(format_as(row.arg));
-    if (is_attribute(row.kind)) return {name, Role::Attribute, attribute_text(node, row), data};
+    if (is_attribute(row.kind))
+      return {name, Role::Attribute, attribute_text(node, row), data, {}, row.kind < Kind::String};
+    if (node.op() == Op::Rescale && (row.arg == Arg::InputZp || row.arg == Arg::OutputZp)) {
+      const int64_t value = zero_point_of(
+          node, row.arg, row.arg == Arg::InputZp ? Arg::InputUnsigned : Arg::OutputUnsigned);
+      if (value != data.integer(0))
+        return {name, Role::ZeroPoint, std::to_string(value),
+                integer_tensor({DType::Int32, {1}}, {value})};
+    }
     if (row.kind == Kind::List)
       name += fmt::format("[{}]", position - *info(node.op()).position(row.arg));
     // A large constant may have thousands of users.
@@ -157,6 +168,31 @@ class Outliner {
 }  // namespace
 
 std::string Operator::label() const { return check::Identity{type, name, origin}.label(); }
+
+Property constant_property(std::string name, Role role, const Tensor& data) {
+  return {std::move(name), role,
+          summarise(data, role == Role::ZeroPoint ? Kind::Parameter : Kind::Tensor), data};
+}
+
+Property scale_property(std::string name, std::vector<double> reals) {
+  const int64_t count = std::ssize(reals);
+  std::string text = count == 1
+                         ? fmt::format("{:.9g}", reals[0])
+                         : fmt::format("{} channels {}", count,
+                                       range_text(count, [&](int64_t i) { return reals[i]; }));
+  return {std::move(name), Role::Scale, std::move(text), {}, std::move(reals)};
+}
+
+int64_t known_bytes(const TensorType& type) {
+  return is_static(type.shape) ? type.size_bytes() : 0;
+}
+
+int64_t zero_point_of(const NodeView& node, Arg arg, Arg is_unsigned) {
+  const DType dtype = node.type(arg).dtype;
+  if (is_float(dtype)) return 0;
+  const bool wraps = node.has(is_unsigned) && node.flag(is_unsigned) && node.integer(arg) < 0;
+  return node.integer(arg) + (wraps ? int64_t{1} << info(dtype).bits : 0);
+}
 
 Outline outline_of(const Graph& graph) { return Outliner().run(graph); }
 

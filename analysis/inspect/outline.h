@@ -22,6 +22,7 @@ struct Property {
   std::string text;
   std::optional<Tensor> data;
   std::vector<double> reals;  // Of a scale, which stands for its multipliers and shifts.
+  bool is_numeric = true;     // Not if `data` stands for a name.
 };
 
 // A tensor that is not constant.
@@ -42,7 +43,8 @@ struct Operator {
   std::vector<size_t> outputs;
   std::vector<Property> properties;
   int64_t macs = 0;
-  std::optional<size_t> parent;  // The operator in one of whose regions it lies.
+  std::optional<size_t> parent;  // The operator in one of whose regions it lies,
+  std::string region;            // and which: "then", "else", "cond" or "body".
 
   // "CONV2D 'conv1'", or with the origin if it has no name. It is printable.
   [[nodiscard]] std::string label() const;
@@ -66,5 +68,13 @@ struct Outline {
 // the first activations, under their own indices, though none of its constants is used as one. A
 // region's inputs are the activations that its operator takes.
 Outline outline_of(const Graph& graph);
+
+Property constant_property(std::string name, Property::Role role, const Tensor& data);
+Property scale_property(std::string name, std::vector<double> reals);
+
+// Zero if a dimension is unknown.
+int64_t known_bytes(const TensorType& type);
+// Of a node whose `arg` is constant. It reads the bits as unsigned if the node has that flag set.
+int64_t zero_point_of(const NodeView& node, Arg arg, Arg is_unsigned);
 
 }  // namespace tosac::inspect

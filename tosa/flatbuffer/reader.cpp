@@ -369,6 +369,11 @@ bool is_tosa_flatbuffer(Bytes file) {
   return file.size() >= 8 && text_of(file.subspan(4, 4)) == kIdentifier;
 }
 
+std::string stamped_version(const SharedBytes& file) {
+  Source source(file);
+  return version_text(source.root().table(GraphField::Version));
+}
+
 Result<Graph> read_tosa(const SharedBytes& file, std::vector<std::string>& warnings) {
   if (!is_tosa_flatbuffer(file.view())) {
     return malformed("not a TOSA flatbuffer: bytes 4 to 7 are not 'TOSA'");

@@ -16,4 +16,7 @@ bool is_tosa_flatbuffer(Bytes file);
 // its weights are slices of `file`.
 Result<Graph> read_tosa(const SharedBytes& file, std::vector<std::string>& warnings);
 
+// Of a file that read_tosa() takes: "1.0.0".
+std::string stamped_version(const SharedBytes& file);
+
 }  // namespace tosac

@@ -62,15 +62,20 @@ Result<> check_features(const Table& root) {
 
 }  // namespace
 
+std::string version_text(const Table& version) {
+  const auto part = [&](auto field) { return version.scalar<int32_t>(field, -1); };
+  return fmt::format("{}.{}.{}{}", part(VersionField::Major), part(VersionField::Minor),
+                     part(VersionField::Patch),
+                     version.flag(VersionField::Draft, true) ? " draft" : "");
+}
+
 Result<> check_version(const Table& root, std::vector<std::string>& warnings) {
   const Table version = root.table(GraphField::Version);
   if (!version) return malformed("the file gives no TOSA version");
   const auto major = version.scalar<int32_t>(VersionField::Major, -1);
   const auto minor = version.scalar<int32_t>(VersionField::Minor, -1);
-  const auto patch = version.scalar<int32_t>(VersionField::Patch, -1);
   const bool draft = version.flag(VersionField::Draft, true);
-  const std::string name =
-      fmt::format("TOSA {}.{}.{}{}", major, minor, patch, draft ? " draft" : "");
+  const std::string name = "TOSA " + version_text(version);
   if (major != 1 || !(minor == 0 || (minor == 1 && draft))) {
     return unsupported("the file is {}, and only TOSA 1.0 is supported: export it again as 1.0",
                        name);
