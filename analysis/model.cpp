@@ -48,8 +48,7 @@ constexpr Signature kSignatures[] = {
     {0, "ML\xefR", Code::Unsupported, "MLIR bytecode", kFromBytecode},
     {4, "TFL3", Code::Malformed, "a LiteRT (TensorFlow Lite) model", kFromLiteRt},
     {4, "ET1", Code::Unsupported, "an ExecuTorch program (.pte)",
-     "`tosac check` takes it; otherwise give the .tosa or .vgf file that was written on the way to "
-     "it"},
+     "`tosac inspect FILE --extract DIR` writes the payloads of its delegates"},
     {0, "\x93NUMPY", Code::Malformed, "a NumPy array"},
     {0, "\x03\x02\x23\x07", Code::Malformed, "a bare SPIR-V module",
      "give the VGF, which holds the weights too"},

@@ -4,7 +4,6 @@
 #include <variant>
 
 #include "analysis/check/check.h"
-#include "base/file.h"
 #include "base/parallel.h"
 #include "base/sha256.h"
 #include "cli/ethosu.h"
@@ -77,7 +76,7 @@ Result<CheckReport> check_command(const Arguments& arguments) {
   const std::vector<TargetProfile> profiles = TRY(open_profiles(arguments));
   CheckReport report = {.path = arguments.model, .request = arguments.check};
   report.request.compatibility |= !report.request.performance;
-  report.file = TRY(read_file(arguments.model));
+  report.file = TRY(read_model_file(arguments.model));
   if (arguments.json)
     report.hash = std::async([file = report.file] { return sha256(file.view()); });
   const Subject subject = TRY(open_subject(arguments, report));

@@ -8,7 +8,6 @@
 #include "analysis/macs.h"
 #include "analysis/random_inputs.h"
 #include "analysis/shaders.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/ethosu.h"
 #include "cli/inputs.h"
@@ -39,7 +38,7 @@ Result<Model> open_resized_model(const Arguments& arguments, const SharedBytes& 
 }
 
 Result<Model> open_resized_model(const Arguments& arguments) {
-  return open_resized_model(arguments, TRY(read_file(arguments.model)));
+  return open_resized_model(arguments, TRY(read_runnable_file(arguments.model)));
 }
 
 Result<TargetProfile> given_target(const Arguments& arguments) {
@@ -89,7 +88,7 @@ struct GivenArtifact {
 
 Result<GivenArtifact> read_artifact(const TargetProfile& target, const Arguments& arguments) {
   if (arguments.artifact.empty()) return GivenArtifact{.profile = target};
-  GivenArtifact artifact{TRY(read_file(arguments.artifact))};
+  GivenArtifact artifact{TRY(read_runnable_file(arguments.artifact))};
   artifact.compiled = TRY(open_ethosu_file(arguments.artifact, artifact.file));
   artifact.profile = target;
   artifact.profile.accelerator = artifact.compiled ? artifact.compiled->accelerator : nullptr;
@@ -248,7 +247,7 @@ Result<ConvertReport> convert_command(const Arguments& arguments) {
 }
 
 Result<RunReport> run_command(const Arguments& arguments) {
-  const SharedBytes file = TRY(read_file(arguments.model));
+  const SharedBytes file = TRY(read_runnable_file(arguments.model));
   const std::optional<EthosuFile> compiled = TRY(open_ethosu_file(arguments.model, file));
   if (compiled) return run_in_simulator(*compiled, arguments);
   Model model = TRY(open_resized_model(arguments, file));
@@ -283,12 +282,18 @@ Result<ValidateReport> validate_command(const Arguments& arguments) {
 }
 
 Result<BenchReport> bench_command(const Arguments& arguments) {
-  Clock::time_point start = Clock::now();
+  const Clock::time_point start = Clock::now();
   Model model = TRY(open_resized_model(arguments));
   const double read_ms = ms_since(start);
+  BenchReport report = TRY(bench_model(std::move(model), arguments));
+  report.load_ms += read_ms;
+  return report;
+}
+
+Result<BenchReport> bench_model(Model model, const Arguments& arguments) {
   const std::vector<Tensor> inputs = TRY(given_or_random_inputs(model, arguments)).tensors;
 
-  start = Clock::now();
+  const Clock::time_point start = Clock::now();
   const Engine engine = TRY(Engine::open(arguments.engine));
   if (arguments.profile && engine.backend() != Backend::Compute) {
     return fail(Code::Usage, "--profile needs the compute back end, not {}", engine.backend());
@@ -297,7 +302,7 @@ Result<BenchReport> bench_command(const Arguments& arguments) {
   std::vector<Tensor> outputs = TRY(within(arguments.model, execution.run(inputs)));
   BenchReport report{.engine = describe(engine, arguments),
                      .iterations = arguments.iterations,
-                     .load_ms = read_ms + ms_since(start)};
+                     .load_ms = ms_since(start)};
 
   std::vector<double> times(arguments.iterations);
   for (double& time : times) {

@@ -1,13 +1,13 @@
 #include "cli/inspect.h"
 
-#include "base/file.h"
 #include "cli/ethosu.h"
+#include "cli/inputs.h"
 #include "cli/views.h"
 
 namespace tosac::cli {
 
 Result<InspectReport> inspect_command(const Arguments& arguments) {
-  const SharedBytes file = TRY(read_file(arguments.model));
+  const SharedBytes file = TRY(read_model_file(arguments.model));
   const inspect::Document document = TRY(within(arguments.model, inspect::open_document(file)));
   if (!arguments.view.html.empty() || !arguments.view.dot.empty()) {
     const inspect::Outline outline = TRY(within(arguments.model, inspect::outline_of(document)));

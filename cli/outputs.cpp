@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <charconv>
 #include <filesystem>
 
 #include "analysis/npy.h"
@@ -17,9 +18,20 @@ bool same_file(const std::string& a, const std::string& b) {
          first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+ModelPath parse_model_path(const std::string& path) {
+  const size_t mark = path.rfind('#');
+  std::error_code ignored;
+  if (mark == std::string::npos || std::filesystem::exists(path, ignored)) return {path};
+  const std::string_view digits = std::string_view(path).substr(mark + 1);
+  size_t number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc() || end != digits.end()) return {path};
+  return {path.substr(0, mark), number};
+}
+
 Result<> Outputs::add(std::string path, Pieces contents) {
   for (const std::string& input : input_paths_) {
-    if (same_file(path, input)) {
+    if (same_file(path, parse_model_path(input).file)) {
       return fail(Code::Usage, "{} is an input of this command; write the output elsewhere", path);
     }
   }

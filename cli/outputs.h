@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,13 @@
 namespace tosac::cli {
 
 bool same_file(const std::string& a, const std::string& b);
+
+// `FILE#N` is the payload of delegate N in FILE, unless a file has that very name.
+struct ModelPath {
+  std::string file;
+  std::optional<size_t> delegate;
+};
+ModelPath parse_model_path(const std::string& path);
 
 // Files that are written all together or not at all, and never over one that the command reads.
 class Outputs {

@@ -1,4 +1,7 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <ranges>
 #include <set>
@@ -75,6 +78,11 @@ class Reader {
       Method& method = program.methods.emplace_back(TRY(text(stored->name())));
       TRY(within("method " + quote(method.name), read_method(*stored, method)));
     }
+    if (program.methods.empty()) return malformed("the program has no method");
+    const auto main = std::ranges::max_element(program.methods, {}, [](const Method& each) {
+      return std::tuple(each.name == "forward", each.delegates.size(), each.calls.size());
+    });
+    std::rotate(program.methods.begin(), main, main + 1);
     return program;
   }
 
@@ -90,6 +98,12 @@ class Reader {
     return {};
   }
 
+  // An exporter stores equal data once, however often it is used.
+  Result<SharedBytes> spend_once(SharedBytes data) {
+    if (spent_.emplace(data.data(), data.size()).second) TRY(spend(data.size()));
+    return data;
+  }
+
   template <typename Vector>
   Result<std::string> text(const Vector* stored) {
     if (stored == nullptr) return {};
@@ -97,28 +111,47 @@ class Reader {
     return std::string(text_of({stored->Data(), stored->size()}));
   }
 
-  Result<SharedBytes> read_segment(const schema::Segment& segment) const {
+  Result<SharedBytes> read_segment(uint32_t index, std::string_view what) const {
+    const schema::Segment& segment = *TRY(item(root_.segments(), index, "segment"));
     const size_t size = file_.size();
     if (size < kSegmentBaseOffset + sizeof(uint64_t) ||
         !text_of(file_.view()).substr(kHeaderOffset).starts_with(kHeaderMagic)) {
-      return malformed("its payload is in a segment, but the file has no header for segments");
+      return malformed("{} is in a segment, but the file has no header for segments", what);
     }
     const auto base = load<uint64_t>(file_.view(), kSegmentBaseOffset);
     if (base > size || segment.offset() > size - base ||
         segment.size() > size - base - segment.offset()) {
-      return malformed("its payload needs {} bytes at offset {} + {}, but the file has {}",
+      return malformed("{} needs {} bytes at offset {} + {}, but the file has {}", what,
                        segment.size(), base, segment.offset(), size);
     }
     return file_.slice(base + segment.offset(), segment.size());
   }
 
+  [[nodiscard]] SharedBytes read_inline(const schema::Payload& payload) const {
+    const auto* bytes = payload.bytes();
+    if (bytes == nullptr) return {};
+    return file_.slice(bytes->data() - file_.data(), bytes->size());
+  }
+
   Result<SharedBytes> read_payload(const schema::PayloadPlace* place) const {
     if (place == nullptr) return malformed("it has no payload");
-    if (place->is_segment())
-      return read_segment(*TRY(item(root_.segments(), place->index(), "segment")));
-    const auto* bytes = TRY(item(root_.payloads(), place->index(), "payload"))->bytes();
-    if (bytes == nullptr) return SharedBytes();
-    return file_.slice(bytes->data() - file_.data(), bytes->size());
+    if (place->is_segment()) return read_segment(place->index(), "its payload");
+    return read_inline(*TRY(item(root_.payloads(), place->index(), "payload")));
+  }
+
+  Result<SharedBytes> read_constant(uint32_t index, size_t size_bytes) {
+    const schema::ConstantPlaces* places = root_.constants();
+    SharedBytes rest;
+    if (places == nullptr || size_of(places->offsets()) == 0) {
+      rest = read_inline(*TRY(item(root_.inline_constants(), index, "constant")));
+    } else {
+      const SharedBytes all = TRY(read_segment(places->segment(), "the constants' data"));
+      const uint64_t stored = TRY(item(places->offsets(), index, "constant"));
+      const size_t offset = std::min(stored, all.size());
+      rest = all.slice(offset, all.size() - offset);
+    }
+    if (rest.size() >= size_bytes) return spend_once(rest.slice(0, size_bytes));
+    return malformed("constant {} needs {} bytes, but has {}", index, size_bytes, rest.size());
   }
 
   Result<Delegate> read_delegate(const schema::Delegate& stored) {
@@ -130,7 +163,9 @@ class Reader {
       spec.key = TRY(text(stored_spec->key()));
       spec.value = TRY(text(stored_spec->value()));
     }
-    delegate.payload = TRY(read_payload(stored.payload()));
+    delegate.payload =
+        TRY(read_payload(stored.payload()).and_then(std::bind_front(&Reader::spend_once, this)));
+    delegate.is_in_segment = stored.payload()->is_segment();
     return delegate;
   }
 
@@ -150,7 +185,56 @@ class Reader {
     }
     if (tensor.size_bytes > kMaxTensorBytes)
       return malformed("a tensor has over {} bytes", kMaxTensorBytes);
+    if (tensor.is_constant && stored.constant() != 0)
+      tensor.data = TRY(read_constant(stored.constant(), tensor.size_bytes));
     return tensor;
+  }
+
+  template <typename Number>
+  static Literal literal_of(Number number) {
+    return {.text = fmt::format("{}", number), .number = static_cast<double>(number)};
+  }
+
+  template <typename Element, typename Vector>
+  Result<Literal> literal_of_list(const Vector* list) {
+    TRY(spend(size_of(list) * sizeof(Element)));
+    const std::vector<Element> elements(std::from_range, items(list));
+    return Literal{.text = fmt::format("[{}]", fmt::join(elements, ","))};
+  }
+
+  // It has no text if the value is of another kind.
+  Result<Literal> read_literal(const schema::Value& value) {
+    if (const auto* each = value.content_as_Int()) return literal_of(each->value());
+    if (const auto* each = value.content_as_Bool()) return literal_of(each->value());
+    if (const auto* each = value.content_as_Double()) return literal_of(each->value());
+    if (const auto* each = value.content_as_DoubleList())
+      return literal_of_list<double>(each->items());
+    if (const auto* each = value.content_as_BoolList()) return literal_of_list<bool>(each->items());
+    Literal literal;
+    if (const auto* each = value.content_as_String()) literal.text = TRY(text(each->value()));
+    if (const auto* list = value.content_as_IntList()) {
+      TRY(spend(size_of(list->items()) * sizeof(int64_t)));
+      std::vector<int64_t> numbers;
+      for (const int64_t index : items(list->items())) {
+        const schema::Int* each = TRY(item(values_, index, "value"))->content_as_Int();
+        if (each == nullptr) return malformed("value {} is in a list, but is no integer", index);
+        numbers.push_back(each->value());
+      }
+      literal.text = fmt::format("[{}]", fmt::join(numbers, ","));
+    }
+    return literal;
+  }
+
+  Result<std::vector<Literal>> read_literals(std::span<const int32_t> indices) {
+    std::vector<Literal> literals;
+    for (size_t position = 0; position < indices.size(); ++position) {
+      Literal literal = TRY(read_literal(*TRY(item(values_, indices[position], "value"))));
+      if (literal.text.empty()) continue;
+      TRY(spend(sizeof(size_t)));
+      literal.position = position;
+      literals.push_back(std::move(literal));
+    }
+    return literals;
   }
 
   // The positions among the values of the tensors that these values are, or list.
@@ -188,8 +272,11 @@ class Reader {
     if (const auto known = tensors_.find(value); known != tensors_.end()) return known->second;
     Tensor tensor = TRY(read_tensor(stored_tensor(value)));
     if (const std::optional<Memory> memory = memory_of(value, tensor)) {
-      if (!is_written && written_.contains(*memory)) return tensors_[value] = written_[*memory];
-      written_[*memory] = method.tensors.size();
+      if (!is_written && written_.contains(*memory)) {
+        tensor.viewed = written_[*memory];
+      } else {
+        written_[*memory] = method.tensors.size();
+      }
     }
     method.tensors.push_back(std::move(tensor));
     return tensors_[value] = method.tensors.size() - 1;
@@ -239,6 +326,9 @@ class Reader {
       const schema::Delegate* callee = TRY(item(stored.delegates(), any->callee(), "delegate"));
       call.name = TRY(text(callee->backend()));
       call.delegate = any->callee();
+      // Reports repeat them for each call.
+      for (const auto& [key, value] : method.delegates[*call.delegate].specs)
+        TRY(spend(1 + key.size() + value.size()));
       const size_t count = TRY(count_outputs(inputs));
       outputs.assign_range(std::span(inputs).last(count));
       inputs.resize(inputs.size() - count);
@@ -246,7 +336,8 @@ class Reader {
     TRY(spend(sizeof(Call)));
     call.inputs = TRY(use_all(inputs, false, method));
     call.outputs = TRY(use_all(outputs, true, method));
-    read_.insert_range(call.inputs);
+    call.literals = TRY(read_literals(arguments));
+    read_.insert_range(method.unviewed(call.inputs));
     method.calls.push_back(std::move(call));
     return {};
   }
@@ -268,12 +359,14 @@ class Reader {
     }
     const std::vector<int32_t> outputs = TRY(flatten(span_of(stored.outputs())));
     method.outputs = TRY(use_all(outputs, false, method));
+    method.literals = TRY(read_literals(span_of(stored.outputs())));
     return {};
   }
 
   const SharedBytes& file_;
   const schema::Program& root_;
   size_t budget_bytes_;
+  std::set<std::pair<const uint8_t*, size_t>> spent_;
   // The rest is of the method being read, and has indices into its tensors.
   const flatbuffers::Vector<flatbuffers::Offset<schema::Value>>* values_ = nullptr;
   std::map<int32_t, size_t> tensors_;
@@ -282,6 +375,19 @@ class Reader {
 };
 
 }  // namespace
+
+std::vector<size_t> Method::unviewed(std::span<const size_t> indices) const {
+  const auto source = [&](size_t index) { return tensors[index].viewed.value_or(index); };
+  return {std::from_range, std::views::transform(indices, source)};
+}
+
+std::vector<const Delegate*> Program::delegates() const {
+  std::vector<const Delegate*> all;
+  for (const Method& method : methods) {
+    for (const Delegate& delegate : method.delegates) all.push_back(&delegate);
+  }
+  return all;
+}
 
 bool is_pte(Bytes file) {
   return file.size() >= kHeaderOffset && text_of(file).substr(kIdentifierOffset).starts_with("ET1");

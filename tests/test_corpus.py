@@ -23,7 +23,8 @@ REFUSED = {
     "draft_1.1.0_jan2025_*.tosa": (4, "1.1"),
     "container_*.vgf": (3, "SPIR-V"),
     "*_pre1.0.mlir": (4, "dialect from before 1.0"),
-    "*.pte": (4, "ExecuTorch"),
+    "*_delegates.pte": (4, "has 11 delegates"),
+    "*ethos*.pte": (4, "compiled for an Ethos-U"),
     "*.png": (3, "PNG"),
 }
 

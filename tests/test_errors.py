@@ -87,7 +87,7 @@ def test_missing_model_or_a_folder(out):
         ("module {}".encode("utf-16"), 3, "save it as UTF-8"),
         (b"ML\xefR\x0dMLIR22", 4, "MLIR bytecode"),
         (b"\x1c\0\0\0TFL3\0\0", 3, "TensorFlow Lite"),
-        (b"\x1c\0\0\0ET12\0\0", 4, ".pte"),
+        (b"\x1c\0\0\0ET12\0\0", 3, "ExecuTorch program is corrupt"),
         (b"\x08\x09\x12\x07pytorch", 3, "torch-mlir-import-onnx model.onnx"),
         (b"PK\x03\x04\0\0model/archive_format", 3, "torch.export.load('model.pt2')"),
         (b"PK\x03\x04\0\0", 3, "zip"),

@@ -25,6 +25,9 @@ Result<Report> check_for_vulkan(const Model& model, const Options& options);
 // For either kind of target.
 Result<Report> check_program(const pte::Program& program, const Options& options);
 
+// Each call that is not on the CPU, and each run of those that are. `calls` has their placements.
+std::vector<Region> regions_of(const pte::Method& method, std::span<const Operator> calls);
+
 // Stands for an Ethos-U .npz or .bin, as a program of one call.
 Result<pte::Program> program_of_executable(const SharedBytes& file);
 

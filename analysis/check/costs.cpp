@@ -4,18 +4,15 @@
 #include <functional>
 #include <map>
 #include <ranges>
-#include <tuple>
 
+#include "analysis/check/stream_layers.h"
 #include "analysis/check/traced.h"
 #include "ethosu/estimate/estimate.h"
-#include "ethosu/simulator/program.h"
 #include "tosa/verifier.h"
 
 namespace tosac::check {
 namespace {
 
-// A cascade's layers take turns, so a stripe may follow on from one so many layers back.
-constexpr size_t kMaxCascadeLayers = 32;
 constexpr Effort kSmallModel = {200, 500'000};
 
 void add(const ethosu::OperationEstimate& operation, const ethosu::System& system,
@@ -98,22 +95,6 @@ LayerCost describe(const Graph& graph, std::span<const ethosu::Layer> layers, si
   return cost;
 }
 
-// What the stripes and the slices of one layer have in common.
-auto likeness(const ethosu::Kernel& kernel) {
-  return std::tuple(kernel.kind, kernel.y.span, kernel.x.span, kernel.x.stride,
-                    kernel.ofm.extent.width, kernel.ifm.stride_y, kernel.ofm.stride_y,
-                    kernel.ifm.type.bytes, kernel.ofm.type.bytes,
-                    kernel.kind == ethosu::KernelKind::Conv ? kernel.ifm.extent.depth : 0);
-}
-
-bool has_same_weights(const ethosu::Kernel& a, const ethosu::Kernel& b) {
-  const auto place = [](const ethosu::Kernel& kernel) {
-    const ethosu::Range& weights = kernel.streams[0].weights;
-    return std::tuple(weights.region, weights.address, weights.bytes);
-  };
-  return a.has_records() && b.has_records() && place(a) == place(b);
-}
-
 }  // namespace
 
 Result<> add_compilation(const Graph& prepared, const ethosu::Compilation& compilation,
@@ -140,41 +121,19 @@ Result<> add_compilation(const Graph& prepared, const ethosu::Compilation& compi
 Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::System& system,
                             size_t owner, const std::string& origin, Performance& performance) {
   const ethosu::Program program = TRY(ethosu::decode_program(executable.payload.view()));
-  std::vector<const ethosu::Kernel*> latest;  // Per layer.
-  std::map<size_t, size_t> layers;            // By the word of each kernel.
-  const size_t first = performance.layers.size();
-  for (const ethosu::Operation& operation : program.operations) {
-    const auto* kernel = std::get_if<ethosu::Kernel>(&operation.action);
-    if (kernel == nullptr) continue;
-    size_t layer = latest.size();
-    for (size_t back = 1; back <= std::min(latest.size(), kMaxCascadeLayers); ++back) {
-      const size_t i = latest.size() - back;
-      const bool is_previous = i == layers.rbegin()->second;
-      if (likeness(*latest[i]) != likeness(*kernel) ||
-          !(is_previous || has_same_weights(*latest[i], *kernel)))
-        continue;
-      layer = i;
-      break;
-    }
-    const bool is_new = layer == latest.size();
-    if (is_new) {
-      latest.emplace_back();
-      performance.layers.push_back({{std::string(name_of(kernel->kind)), "",
-                                     fmt::format("word {}{}", operation.word, origin)},
-                                    {owner}});
-    }
-    // A stripe adds pixels, and a slice only channels.
-    if (const auto& extent = kernel->ofm.extent;
-        is_new || has_same_weights(*latest[layer], *kernel))
-      performance.layers[first + layer].pixels += int64_t{extent.height} * extent.width;
-    latest[layer] = kernel;
-    layers[operation.word] = layer;
+  std::map<size_t, size_t> layers;  // By the word of each of their operations.
+  for (const StreamLayer& layer : find_layers(program, executable).layers) {
+    for (const size_t each : layer.operations)
+      layers[program.operations[each].word] = performance.layers.size();
+    performance.layers.push_back({.id = {std::string(layer.type), "", layer.origin + origin},
+                                  .operators = {owner},
+                                  .pixels = layer.extent.height * layer.extent.width});
   }
-  if (latest.empty()) performance.layers.push_back({{"DMA", "", "word 0" + origin}, {owner}});
-  // A DMA serves the kernel after it.
+  if (layers.empty()) performance.layers.push_back({{"DMA", "", "word 0" + origin}, {owner}});
+  // A DMA of constants serves the layer after it.
   const auto layer_at = [&](size_t word) {
     const auto next = layers.lower_bound(word);
-    return next == layers.end() ? performance.layers.size() - 1 : first + next->second;
+    return next == layers.end() ? performance.layers.size() - 1 : next->second;
   };
   return add_stream(executable, system, layer_at, performance);
 }

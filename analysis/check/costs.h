@@ -17,8 +17,8 @@ Result<> add_compilation(const Graph& prepared, const ethosu::Compilation& compi
                          const ethosu::System& system, std::span<const Operator> operators,
                          Performance& performance);
 
-// Of a stream that another compiler may have made. A layer is a run of operations that look like
-// stripes or slices of one, and belongs to the operator `owner`. `origin` ends its own.
+// Of a stream that another compiler may have made. Its layers are those of find_layers(), and
+// belong to the operator `owner`. `origin` ends their own.
 Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::System& system,
                             size_t owner, const std::string& origin, Performance& performance);
 

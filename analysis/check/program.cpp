@@ -5,6 +5,7 @@
 #include "analysis/check/advice.h"
 #include "analysis/check/check.h"
 #include "analysis/check/costs.h"
+#include "analysis/check/regions.h"
 #include "analysis/check/traced.h"
 #include "analysis/ethosu.h"
 #include "base/text.h"
@@ -33,8 +34,10 @@ bool converts_port(const pte::Method& method, const pte::Call& call) {
   const auto any_of = [](std::span<const size_t> some, std::span<const size_t> ports) {
     return std::ranges::find_first_of(some, ports) != some.end();
   };
-  return (call.name.contains("::quantize_per_") && any_of(call.inputs, method.inputs)) ||
-         (call.name.contains("::dequantize_per_") && any_of(call.outputs, method.outputs));
+  return (call.name.contains("::quantize_per_") &&
+          any_of(method.unviewed(call.inputs), method.inputs)) ||
+         (call.name.contains("::dequantize_per_") &&
+          any_of(call.outputs, method.unviewed(method.outputs)));
 }
 
 class ProgramChecker {
@@ -43,23 +46,13 @@ class ProgramChecker {
       : method_(method), options_(options), report_(report), compatibility_(report.compatibility) {}
 
   Result<> run() && {
-    Dataflow flow = {.outputs = method_.outputs};
-    for (const pte::Tensor& tensor : method_.tensors)
-      flow.tensor_bytes.push_back(tensor.is_constant ? 0 : tensor.size_bytes);
-    std::vector<Region>& regions = compatibility_.regions;
     for (const pte::Call& call : method_.calls) {
-      const size_t position = flow.steps.size();
-      const Operator& each = compatibility_.operators.emplace_back(
+      compatibility_.operators.push_back(
           call.delegate ? TRY(within(fmt::format("delegate {}", *call.delegate),
                                      place_delegate(*call.delegate)))
                         : place_on_cpu(call));
-      flow.steps.push_back({each.placement, call.inputs, call.outputs});
-      if (regions.empty() || each.placement != Placement::Cpu ||
-          regions.back().placement != Placement::Cpu)
-        regions.push_back({each.placement});
-      regions.back().operators.push_back(position);
     }
-    measure_boundaries(flow, regions);
+    compatibility_.regions = regions_of(method_, compatibility_.operators);
     conclude();
     return {};
   }
@@ -202,12 +195,25 @@ class ProgramChecker {
 
 }  // namespace
 
+std::vector<Region> regions_of(const pte::Method& method, std::span<const Operator> calls) {
+  Dataflow flow = {.outputs = method.unviewed(method.outputs)};
+  for (const pte::Tensor& tensor : method.tensors)
+    flow.tensor_bytes.push_back(tensor.is_constant ? 0 : tensor.size_bytes);
+  std::vector<Region> regions;
+  for (size_t i = 0; i < calls.size(); ++i) {
+    const Placement placement = calls[i].placement;
+    const pte::Call& call = method.calls[i];
+    flow.steps.push_back({placement, method.unviewed(call.inputs), method.unviewed(call.outputs)});
+    if (regions.empty() || placement != Placement::Cpu || regions.back().placement != placement)
+      regions.push_back({placement});
+    regions.back().operators.push_back(i);
+  }
+  measure_boundaries(flow, regions);
+  return regions;
+}
+
 Result<Report> check_program(const pte::Program& program, const Options& options) {
-  if (program.methods.empty()) return malformed("the program has no method");
-  const pte::Method& method =
-      *std::ranges::max_element(program.methods, {}, [](const pte::Method& each) {
-        return std::tuple(each.name == "forward", each.delegates.size(), each.calls.size());
-      });
+  const pte::Method& method = program.methods.front();
   Report report = {options.profile};
   if (options.profile.accelerator != nullptr) {
     report.system = TRY(ethosu::load_system(*options.profile.accelerator, options.profile.system));

@@ -1,5 +1,7 @@
 #include "analysis/inspect/document.h"
 
+#include "analysis/inspect/program_outline.h"
+#include "analysis/inspect/stream.h"
 #include "converter/formats.h"
 #include "ethosu/containers.h"
 
@@ -20,8 +22,10 @@ Result<Document> open_document(const SharedBytes& file) {
 }
 
 Result<Outline> outline_of(const Document& document) {
-  if (const Model* model = std::get_if<Model>(&document.contents)) return outline_of(model->graph);
-  return unsupported("a compiled model has no outline");
+  if (const auto* model = std::get_if<Model>(&document.contents)) return outline_of(model->graph);
+  if (const auto* program = std::get_if<pte::Program>(&document.contents))
+    return outline_of(program->methods.front());
+  return outline_of(std::get<ethosu::Executable>(document.contents));
 }
 
 }  // namespace tosac::inspect
