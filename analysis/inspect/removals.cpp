@@ -13,7 +13,7 @@ namespace {
 // Rewrites keep a node's origin, so that holds its position in the source.
 class Tracer {
  public:
-  explicit Tracer(const Graph& source) : is_present_(source.nodes.size(), true) {
+  explicit Tracer(const Graph& source) : source_(source), is_present_(source.nodes.size(), true) {
     out_.pass.resize(source.nodes.size());
     for (const Node& node : source.nodes) {
       bytes_ += result_bytes({source, node});
@@ -32,7 +32,12 @@ class Tracer {
       const auto is_used = [&](ValueId result) -> bool { return is_needed[result.index]; };
       if (!info(node.op).has_effects() && std::ranges::none_of(node.results, is_used)) continue;
       for (const ValueId operand : node.operands) is_needed[operand.index] = true;
-      is_present[std::stoul(node.origin)] = true;
+      const size_t source = std::stoul(node.origin);
+      // What a pass adds to rearrange a constant is soon folded.
+      const auto is_constant = [&](ValueId operand) { return graph.is_constant(operand); };
+      if (node.op != source_.nodes[source].op && std::ranges::all_of(node.operands, is_constant))
+        continue;
+      is_present[source] = true;
       bytes_ += result_bytes({graph, node});
       macs_ += count_macs({graph, node});
     }
@@ -53,6 +58,7 @@ class Tracer {
   Removals finish() && { return std::move(out_); }
 
  private:
+  const Graph& source_;
   Removals out_;
   std::vector<bool> is_present_;
   int64_t bytes_ = 0;
@@ -70,7 +76,7 @@ int64_t result_bytes(const NodeView& node) {
 Result<Removals> trace_removals(const Graph& graph, PassOptions options) {
   Graph traced = graph;
   for (size_t i = 0; i < traced.nodes.size(); ++i) traced.nodes[i].origin = std::to_string(i);
-  Tracer tracer(traced);
+  Tracer tracer(graph);
   tracer.after("remove-dead-code", traced);
   if (remove_identities(traced)) tracer.after("remove-identities", traced);
   options.skip.emplace_back("use-known-sizes");
