@@ -2,45 +2,17 @@
 
 #include <filesystem>
 
-#include "base/sizes.h"
 #include "base/text.h"
-#include "ethosu/simulator/program.h"
+#include "ethosu/simulator/stream.h"
 
 namespace tosac::cli {
-namespace {
-
-std::vector<PlacedPort> place(const Graph& graph, std::span<const Port> ports,
-                              std::span<const ethosu::IoTensor> places) {
-  std::vector<PlacedPort> placed(ports.size());
-  for (size_t i = 0; i < ports.size(); ++i) {
-    placed[i] = {
-        {ports[i].name, graph.type(ports[i].value)}, places[i].region, places[i].offset_bytes};
-  }
-  return placed;
-}
-
-int64_t count_macs(const ethosu::Program& program) {
-  int64_t total = 0;
-  for (const ethosu::Operation& operation : program.operations) {
-    const auto* kernel = std::get_if<ethosu::Kernel>(&operation.action);
-    if (kernel == nullptr || !kernel->has_weights()) continue;
-    const int64_t depth = kernel->kind == ethosu::KernelKind::Conv ? kernel->ifm.extent.depth : 1;
-    const int64_t macs = saturating_product(kernel->ofm.extent.elements(),
-                                            depth * kernel->y.taps() * kernel->x.taps());
-    total += std::min(macs, INT64_MAX - total);
-  }
-  return total;
-}
-
-}  // namespace
 
 Result<std::optional<EthosuFile>> open_ethosu_file(const std::string& path,
                                                    const SharedBytes& file) {
-  const std::optional<ethosu::Container> container = ethosu::container_of(file.view());
-  if (!container) return std::nullopt;
+  if (!ethosu::container_of(file.view())) return std::nullopt;
   ethosu::Executable executable = TRY(within(path, ethosu::read_executable(file)));
   const ethosu::Stream stream = TRY(within(path, ethosu::read_stream(executable.payload.view())));
-  return EthosuFile{*container, std::move(executable), stream.accelerator};
+  return EthosuFile{std::move(executable), stream.accelerator};
 }
 
 Result<> check_options_apply(const ethosu::Accelerator* accelerator, const Arguments& arguments) {
@@ -103,25 +75,6 @@ Graph ports_of(const ethosu::Executable& executable) {
         {fmt::format("output_{}", graph.outputs.size()), graph.add_value(type_of(port))});
   }
   return graph;
-}
-
-Result<InspectReport> inspect_ethosu_file(const EthosuFile& file, bool dump) {
-  const ethosu::Executable& executable = file.executable;
-  const ethosu::Stream stream = TRY(ethosu::read_stream(executable.payload.view()));
-  const Graph graph = ports_of(executable);
-  InspectReport report{.format = format_as(file.container),
-                       .target = file.accelerator->name,
-                       .inputs = place(graph, graph.inputs, executable.inputs),
-                       .outputs = place(graph, graph.outputs, executable.outputs),
-                       .memory = describe_memory(executable)};
-  for (const ethosu::Instruction& instruction : stream.instructions) {
-    if (instruction.sets_register()) continue;
-    ++report.op_counts[find_command(instruction.command, file.accelerator->family)->name];
-  }
-  // A stream that cannot run is the one most in need of disassembling.
-  if (const auto program = ethosu::decode_program(stream)) report.macs = count_macs(*program);
-  if (dump) report.dump = ethosu::disassemble(stream);
-  return report;
 }
 
 }  // namespace tosac::cli

@@ -13,7 +13,6 @@ namespace tosac::cli {
 
 // An Ethos-U output, with the NPU that it is for.
 struct EthosuFile {
-  ethosu::Container container = ethosu::Container::Npz;
   ethosu::Executable executable;
   const ethosu::Accelerator* accelerator = nullptr;
 };
@@ -41,7 +40,5 @@ Result<ethosu::Container> choose_container(const Arguments& arguments);
 
 // A graph of no operators with the executable's ports, named input_0, output_0 and so on.
 Graph ports_of(const ethosu::Executable& executable);
-
-Result<InspectReport> inspect_ethosu_file(const EthosuFile& file, bool dump);
 
 }  // namespace tosac::cli

@@ -193,11 +193,15 @@ Result<SharedBytes> read_runnable_file(const std::string& path) {
   return pte::is_pte(bytes.view()) ? within(path, only_payload_of(bytes, path)) : bytes;
 }
 
-Result<Model> open_model(const std::string& path, const SharedBytes& file) {
-  Model model = TRY(within(path, load_model(file)));
+void print_warnings(const std::string& path, const Model& model) {
   for (const std::string& warning : model.warnings) {
     fmt::print(stderr, "tosac: warning: {}: {}\n", printable(path), printable(warning));
   }
+}
+
+Result<Model> open_model(const std::string& path, const SharedBytes& file) {
+  Model model = TRY(within(path, load_model(file)));
+  print_warnings(path, model);
   return model;
 }
 

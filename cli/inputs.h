@@ -15,6 +15,8 @@ Result<SharedBytes> read_model_file(const std::string& path);
 // The same, but a program with one delegate stands for its payload, with a note of what that omits.
 Result<SharedBytes> read_runnable_file(const std::string& path);
 
+void print_warnings(const std::string& path, const Model& model);
+
 // Reads a model and prints its warnings.
 Result<Model> open_model(const std::string& path, const SharedBytes& file);
 

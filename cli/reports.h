@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -45,23 +44,6 @@ struct ConvertReport {
   std::vector<PortReport> inputs;
   std::vector<PortReport> outputs;
   std::optional<NpuReport> npu;
-};
-
-struct PlacedPort {
-  PortReport port;
-  int region = 0;
-  int64_t offset_bytes = 0;
-};
-
-struct InspectReport {
-  std::string_view format;
-  std::string_view target;
-  std::vector<PlacedPort> inputs;
-  std::vector<PlacedPort> outputs;
-  MemoryReport memory;
-  std::map<std::string_view, int64_t> op_counts;
-  std::optional<int64_t> macs;  // Unknown if the registers make no sense.
-  std::string dump;
 };
 
 struct RunReport {
@@ -117,7 +99,6 @@ struct DevicesReport {
 std::string as_text(const ConvertReport& report);
 std::string as_text(const RunReport& report);
 std::string as_text(const ValidateReport& report);
-std::string as_text(const InspectReport& report);
 std::string as_text(const BenchReport& report);
 std::string as_text(const TuneReport& report);
 std::string as_text(const DevicesReport& report);
@@ -125,10 +106,12 @@ std::string as_text(const DevicesReport& report);
 std::string as_json(const ConvertReport& report);
 std::string as_json(const RunReport& report);
 std::string as_json(const ValidateReport& report);
-std::string as_json(const InspectReport& report);
 std::string as_json(const BenchReport& report);
 std::string as_json(const TuneReport& report);
 std::string as_json(const DevicesReport& report);
+
+// Exact, as they end up in linker scripts. With a system it also names the memories.
+std::string memory_lines(const MemoryReport& memory, const ethosu::System* system = nullptr);
 
 // The kernels that int8 convolutions get on a device.
 std::string_view int8_path(const runtime::DeviceInfo& device);

@@ -23,29 +23,6 @@ std::string port_lines(std::string_view role, const std::vector<PortReport>& por
   return text;
 }
 
-std::string placed_lines(std::string_view role, const std::vector<PlacedPort>& ports) {
-  std::string text;
-  for (size_t i = 0; const auto& [port, region, offset_bytes] : ports) {
-    text += fmt::format("{} {}: {} at byte {} of region {}\n", role, i++, port.type, offset_bytes,
-                        region);
-  }
-  return text;
-}
-
-// Exact, as they end up in linker scripts. With a system it also names the memories.
-std::string memory_lines(const MemoryReport& memory, const ethosu::System* system = nullptr) {
-  const auto line = [&](const char* what, int64_t bytes, size_t ethosu::System::* port) {
-    const std::string place = system != nullptr ? " in " + system->ports[system->*port].name : "";
-    return fmt::format("{}: {} bytes{}\n", what, bytes, bytes > 0 ? place : "");
-  };
-  return fmt::format("commands: {} bytes\n", memory.command_bytes) +
-         line("weights", memory.weights_bytes, &ethosu::System::constants_port) +
-         line("scratch", memory.scratch_bytes, &ethosu::System::arena_port) +
-         (memory.fast_scratch_bytes
-              ? line("fast scratch", *memory.fast_scratch_bytes, &ethosu::System::cache_port)
-              : "fast scratch: not recorded\n");
-}
-
 std::string npu_lines(const NpuReport& npu) {
   const ethosu::System& system = npu.system;
   return fmt::format("target: {} in {}, {}\n", system.accelerator->name,
@@ -82,6 +59,19 @@ std::string profile_table(const Profile& profile) {
 
 }  // namespace
 
+std::string memory_lines(const MemoryReport& memory, const ethosu::System* system) {
+  const auto line = [&](const char* what, int64_t bytes, size_t ethosu::System::* port) {
+    const std::string place = system != nullptr ? " in " + system->ports[system->*port].name : "";
+    return fmt::format("{}: {} bytes{}\n", what, bytes, bytes > 0 ? place : "");
+  };
+  return fmt::format("commands: {} bytes\n", memory.command_bytes) +
+         line("weights", memory.weights_bytes, &ethosu::System::constants_port) +
+         line("scratch", memory.scratch_bytes, &ethosu::System::arena_port) +
+         (memory.fast_scratch_bytes
+              ? line("fast scratch", *memory.fast_scratch_bytes, &ethosu::System::cache_port)
+              : "fast scratch: not recorded\n");
+}
+
 std::string_view int8_path(const runtime::DeviceInfo& device) {
   if (device.caps.is_cpu) return "exact fp32";
   if (device.caps.matrix_shapes.int8.m != 0) return "cooperative matrix";
@@ -96,16 +86,6 @@ std::string as_text(const ConvertReport& report) {
   return port_lines("input", report.inputs) + port_lines("output", report.outputs) +
          (report.npu ? npu_lines(*report.npu) : "") +
          fmt::format("wrote {} ({})\n", printable(report.path), size_text(report.size_bytes));
-}
-
-std::string as_text(const InspectReport& report) {
-  std::string text = fmt::format("format: {}\ntarget: {}\n", report.format, report.target) +
-                     placed_lines("input", report.inputs) + placed_lines("output", report.outputs) +
-                     memory_lines(report.memory) + "operations:";
-  for (const auto& [name, count] : report.op_counts) text += fmt::format(" {} {},", count, name);
-  text.back() = '\n';
-  if (report.macs) text += fmt::format("multiply-adds: {}\n", *report.macs);
-  return report.dump.empty() ? text : text + "\n" + report.dump;
 }
 
 std::string as_text(const RunReport& report) {

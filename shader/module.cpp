@@ -11,6 +11,11 @@ namespace {
 constexpr size_t kHeaderWords = 5;
 constexpr spv_target_env kEnvironment = SPV_ENV_VULKAN_1_3;
 
+void keep_message(spvtools::SpirvTools& tools, std::string& kept) {
+  tools.SetMessageConsumer([&kept](spv_message_level_t, const char*, const spv_position_t&,
+                                   const char* message) { kept = message; });
+}
+
 Instruction instruction_from(const spv_parsed_instruction_t& parsed) {
   Instruction instruction = {spv::Op(parsed.opcode), parsed.type_id, parsed.result_id};
   const size_t first = 1 + (parsed.type_id != 0) + (parsed.result_id != 0);
@@ -35,12 +40,22 @@ Result<> validate(std::span<const uint32_t> words, bool scalar_layout) {
   }
   spvtools::SpirvTools tools(kEnvironment);
   std::string problem;
-  tools.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&,
-                               const char* message) { problem = message; });
+  keep_message(tools, problem);
   spvtools::ValidatorOptions options;
   options.SetScalarBlockLayout(scalar_layout);
   if (tools.Validate(words.data(), words.size(), options)) return {};
   return malformed("the SPIR-V is not valid for Vulkan: {}", problem.substr(0, problem.find('\n')));
+}
+
+Result<std::string> disassemble(std::span<const uint32_t> words) {
+  spvtools::SpirvTools tools(kEnvironment);
+  std::string problem;
+  keep_message(tools, problem);
+  // Friendly names nest, so those of a bad module can double in length with each type.
+  std::string text;
+  if (tools.Disassemble(words.data(), words.size(), &text, SPV_BINARY_TO_TEXT_OPTION_INDENT))
+    return text;
+  return malformed("the SPIR-V cannot be disassembled: {}", problem);
 }
 
 Result<Module> parse(std::span<const uint32_t> words) {

@@ -48,6 +48,9 @@ Words assemble(const Module& module);
 // `scalar_layout` admits blocks that need the scalarBlockLayout feature.
 Result<> validate(std::span<const uint32_t> words, bool scalar_layout = true);
 
+// As `spirv-dis --raw-id` prints it. The words need not be valid.
+Result<std::string> disassemble(std::span<const uint32_t> words);
+
 std::string name_of(spv::Capability capability);
 
 // Looks up ids in a module, which must outlive it unchanged.

@@ -93,7 +93,7 @@ def test_the_same_model_gives_the_same_bytes_whatever_the_name(tmp_path, linear)
 
 def test_an_npz_without_a_target_is_a_vgf_with_a_warning(tmp_path):
     assert "will be a VGF" in tosac("convert", LINEAR, "-o", tmp_path / "model.npz").stderr
-    assert "its format is vgf" in refusal(4, "inspect", tmp_path / "model.npz")
+    assert report("inspect", tmp_path / "model.npz")["format"] == "vgf"
 
 
 def test_options_reach_the_compiler(tmp_path):
@@ -218,7 +218,7 @@ def test_inputs_go_by_element_size_and_order(tmp_path, linear):
         (4, "convert FLOAT -o m.npz U55", "CLAMP"),
         (4, "convert NPZ -o m.vgf", "compiled for an Ethos-U"),
         (4, "bench NPZ", "compiled for an Ethos-U"),
-        (4, "inspect MODEL", "its format is tosa"),
+        (2, "inspect NPZ --input-shape 2x640", "already compiled"),
         (3, "inspect INPUT", "a NumPy array"),
         (2, "run NPZ --output-dir out", "no --input was given for 'input_0'"),
         (2, "run NPZ --output-dir out --backend compute", "--backend does not apply"),

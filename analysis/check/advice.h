@@ -26,7 +26,17 @@ struct Subject {
 // For a model that has float operators on the CPU.
 std::optional<Advice> advise_quantising(const Subject& subject, const Compatibility& compatibility);
 
-// For each stay on the CPU between two on the NPU.
+// Whether an operator only converts between floats and integers.
+bool is_conversion(std::string_view type);
+
+// The stays on the CPU, each between two on the NPU, that the same types of operator cause. A
+// repeated block repeats its split.
+struct Split {
+  Region sum;  // Its operators are the causes.
+  std::vector<size_t> regions;
+};
+std::vector<Split> find_splits(const Compatibility& compatibility);
+
 std::vector<Advice> advise_on_splits(const Compatibility& compatibility);
 // Adds to that advice what the model would take in one piece.
 void price_splits(const Subject& subject, const Compatibility& compatibility,

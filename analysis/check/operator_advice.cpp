@@ -11,13 +11,6 @@
 #include "analysis/check/traced.h"
 
 namespace tosac::check {
-namespace {
-
-bool is_conversion(std::string_view type) {
-  return type == "CAST" || type.contains("quantize_per_");
-}
-
-}  // namespace
 
 std::optional<Advice> advise_quantising(const Subject& subject,
                                         const Compatibility& compatibility) {
@@ -56,12 +49,11 @@ std::optional<Advice> advise_quantising(const Subject& subject,
   return advice;
 }
 
-std::vector<Advice> advise_on_splits(const Compatibility& compatibility) {
-  struct Split {
-    Region sum;
-    int times = 0;
-  };
-  // By the types of their operators, as a repeated block repeats its split.
+bool is_conversion(std::string_view type) {
+  return type == "CAST" || type.contains("quantize_per_");
+}
+
+std::vector<Split> find_splits(const Compatibility& compatibility) {
   std::map<std::set<std::string_view>, Split> splits;
   const std::vector<Region>& regions = compatibility.regions;
   for (size_t i = 1; i + 1 < regions.size(); ++i) {
@@ -74,14 +66,20 @@ std::vector<Advice> advise_on_splits(const Compatibility& compatibility) {
     std::set<std::string_view> types;
     for (const size_t each : causes) types.insert(compatibility.operators[each].id.type);
     Split& split = splits[types];
-    ++split.times;
+    split.regions.push_back(i);
     split.sum.operators.append_range(causes);
     split.sum.input_bytes += regions[i].input_bytes;
     split.sum.output_bytes += regions[i].output_bytes;
   }
+  return {std::from_range, std::views::values(splits)};
+}
+
+std::vector<Advice> advise_on_splits(const Compatibility& compatibility) {
+  const std::vector<Split> splits = find_splits(compatibility);
   std::vector<Advice> advice;
   advice.reserve(splits.size());
-  for (const auto& [sum, times] : std::views::values(splits)) {
+  for (const auto& [sum, regions] : splits) {
+    const size_t times = regions.size();
     const char* them = sum.operators.size() == 1 ? "it" : "them";
     advice.push_back({"split", Severity::Warning,
                       fmt::format("The graph is split{} by {}: {} bytes go to the CPU, and {} come "

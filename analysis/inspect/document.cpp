@@ -7,18 +7,23 @@
 
 namespace tosac::inspect {
 
+std::string_view format_name(Bytes file) {
+  if (const auto container = ethosu::container_of(file)) return format_as(*container);
+  if (pte::is_pte(file)) return "pte";
+  const std::optional<Format> format = format_of_contents(file);
+  return format ? kFormatNames[std::to_underlying(*format)] : "";
+}
+
 Result<Document> open_document(const SharedBytes& file) {
-  if (const std::optional<ethosu::Container> container = ethosu::container_of(file.view())) {
-    ethosu::Executable executable = TRY(ethosu::read_executable(file));
-    return Document{format_as(*container), file, std::move(executable)};
+  Document document = {format_name(file.view()), file};
+  if (ethosu::container_of(file.view())) {
+    document.contents = TRY(ethosu::read_executable(file));
+  } else if (pte::is_pte(file.view())) {
+    document.contents = TRY(pte::read(file));
+  } else {
+    document.contents = TRY(load_model(file));
   }
-  if (pte::is_pte(file.view())) {
-    pte::Program program = TRY(pte::read(file));
-    return Document{"pte", file, std::move(program)};
-  }
-  Model model = TRY(load_model(file));
-  return Document{kFormatNames[std::to_underlying(*format_of_contents(file.view()))], file,
-                  std::move(model)};
+  return document;
 }
 
 Result<Outline> outline_of(const Document& document) {

@@ -17,6 +17,9 @@ struct Document {
   std::variant<Model, ethosu::Executable, pte::Program> contents;
 };
 
+// Empty if it is none of those.
+std::string_view format_name(Bytes file);
+
 Result<Document> open_document(const SharedBytes& file);
 
 // A stream's operators are its layers. A program's are the calls of its main method, with each

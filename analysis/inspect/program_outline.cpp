@@ -149,13 +149,17 @@ class MethodOutliner {
 
 }  // namespace
 
+std::optional<Quantisation> Quantisation::of(double scale, double zero_point) {
+  if (std::abs(zero_point) <= INT32_MAX) return {{scale, static_cast<int64_t>(zero_point)}};
+  return std::nullopt;
+}
+
 std::optional<Quantisation> quantisation_of(const pte::Call& call) {
   const std::string_view name = short_name(call);
   if (name != "quantize_per_tensor" && name != "dequantize_per_tensor") return std::nullopt;
   const std::optional<double> scale = number_at(call, 1);
   const std::optional<double> zero_point = number_at(call, 2);
-  if (!scale || !zero_point || !(std::abs(*zero_point) <= INT32_MAX)) return std::nullopt;
-  return Quantisation{*scale, static_cast<int64_t>(*zero_point)};
+  return scale && zero_point ? Quantisation::of(*scale, *zero_point) : std::nullopt;
 }
 
 int64_t count_macs(const pte::Method& method, const pte::Call& call) {

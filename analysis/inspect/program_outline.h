@@ -11,6 +11,10 @@ namespace tosac::inspect {
 struct Quantisation {
   double scale = 1;
   int64_t zero_point = 0;
+
+  // Nothing if the zero point is not a number of 32 bits.
+  static std::optional<Quantisation> of(double scale, double zero_point);
+  bool operator==(const Quantisation&) const = default;
 };
 
 // Of a call that quantises or dequantises a tensor with one constant scale.
