@@ -1,6 +1,7 @@
 import pytest
 
 pytest.register_assert_rewrite(
+    "tests.graph_view",
     "tests.harness",
     "tests.mlia",
     "tests.ethosu.mutations",

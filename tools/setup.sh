@@ -142,6 +142,12 @@ set_up_mlia() {
     install_alone mlia-requirements.txt
 }
 
+set_up_browser() {
+  install_part browser "Playwright, to drive Chromium," \
+    "$(pins browser-requirements.txt && pins conda-packages.txt | grep ^python)" \
+    install_alone browser-requirements.txt
+}
+
 set_up_exporter() {
   venv_part exporter "PyTorch and ExecuTorch" model-requirements.txt
   set_up_older_executorch

@@ -17,7 +17,14 @@ struct Colouring {
   std::string name;     // As --colour-by takes it: "type".
   std::string caption;  // "Estimated cycles on ethos-u85-256"
   std::string unit;
-  std::vector<Mark> marks;  // Per operator.
+  std::vector<Mark> marks;         // Per operator.
+  std::vector<std::string> notes;  // Shown with the legend.
+};
+
+// One that a model cannot have.
+struct MissingColouring {
+  std::string name;
+  std::string reason;
 };
 
 }  // namespace tosac::inspect
