@@ -15,13 +15,15 @@ constexpr const char* kFooter = R"(Examples:
   tosac convert model.tosa -o model.vgf
   tosac run model.vgf --input x.npy --output-dir out
   tosac validate model.tosa model.vgf
+  tosac inspect model.pte
+  tosac diff model.tosa model.vgf
   tosac bench model.vgf --profile
   tosac convert model.tosa -o model.npz --target ethos-u55-128
   tosac check model.tosa --target-profile ethos-u85-256 --compatibility --performance
 
 Exit codes:
-  0  done           2  wrong usage            4  valid, but unsupported
-  1  a mismatch     3  a bad or missing file  5  the device, memory or output failed)";
+  0  done                      2  wrong usage            4  valid, but unsupported
+  1  a mismatch or difference  3  a bad or missing file  5  the device, memory or output failed)";
 
 constexpr const char* kConvertExamples = R"(Examples:
   tosac convert model.tosa -o model.vgf
@@ -50,11 +52,21 @@ constexpr const char* kInspectExamples = R"(Examples:
   tosac inspect model.pte --extract delegates
   tosac inspect model.tosa --html model.html --colour-by cycles)";
 
+constexpr const char* kDiffExamples = R"(Examples:
+  tosac diff old.tosa new.tosa
+  tosac diff model.tosa model.vgf
+  tosac diff fp32.tosa int8.tosa --input x.npy --html diff.html
+  tosac diff model.tosa model.npz --seed 0)";
+
 constexpr const char* kCheckExamples = R"(Examples:
   tosac check model.tosa --target-profile ethos-u85-256 --compatibility --performance
   tosac check model.pte --target-profile board.toml --performance --json
   tosac check model.tosa --target-profile ethos-u55-128,ethos-u85-256 --performance
   tosac check model.vgf --target-profile vulkan)";
+
+constexpr const char* kAnyFormat =
+    "TOSA in any form, a VGF, an Ethos-U .npz or .bin, an ExecuTorch .pte, or FILE.pte#N for one "
+    "of its delegates";
 
 constexpr const char* kEthosuGroup = "Ethos-U options";
 
@@ -94,8 +106,8 @@ CLI::Option* add_text(CLI::App& command, const char* name, std::string& value,
   return command.add_option(name, value, help)->option_text(value_name)->check(not_empty);
 }
 
-void add_model_options(CLI::App& command, Arguments& arguments) {
-  add_text(command, "MODEL", arguments.model, " ",
+void add_model_options(CLI::App& command, Arguments& arguments, const char* model = "MODEL") {
+  add_text(command, model, arguments.model, " ",
            "TOSA as a flatbuffer, JSON or MLIR text, or a VGF")
       ->required();
   add_list(command, "--input-shape", arguments.input_shapes, "[NAME=]SHAPE",
@@ -207,8 +219,7 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
   CheckArguments& check = arguments.check;
   add_model_options(command, arguments);
   command.remove_option(command.get_option("--print-after"));
-  command.get_option("MODEL")->description(
-      "TOSA in any form, a VGF, an ExecuTorch .pte, or an Ethos-U .npz or .bin");
+  command.get_option("MODEL")->description(kAnyFormat);
   add_list(command, "-t,--target-profile", check.profiles, "TARGET",
            "ethos-u55-{128,256}, ethos-u65-{256,512}, ethos-u85-{128,256,512,1024,2048}, all of "
            "those, vulkan, or one of MLIA's .toml profiles. Several are compared")
@@ -261,8 +272,7 @@ void add_view_options(CLI::App& command, Arguments& arguments) {
 void add_inspect_options(CLI::App& command, Arguments& arguments) {
   add_model_options(command, arguments);
   command.remove_option(command.get_option("--print-after"));
-  command.get_option("MODEL")->description(
-      "TOSA in any form, a VGF, an ExecuTorch .pte, or an Ethos-U .npz or .bin");
+  command.get_option("MODEL")->description(kAnyFormat);
   command.add_flag("--dump", arguments.dump, "List every operator, and disassemble any code");
   command.add_flag("-v,--verbose", arguments.verbose, "Shorten no list");
   add_text(command, "--extract", arguments.extract_dir, "DIR",
@@ -276,6 +286,22 @@ void add_inspect_options(CLI::App& command, Arguments& arguments) {
   add_iterations(command, arguments);
   add_device_choice(command, arguments);
   add_ethosu_options(command, arguments);
+}
+
+void add_diff_options(CLI::App& command, Arguments& arguments) {
+  add_model_options(command, arguments, "A");
+  for (const char* name : {"--shader", "--print-after"})
+    command.remove_option(command.get_option(name));
+  command.get_option("A")->description(kAnyFormat);
+  add_text(command, "B", arguments.artifact, " ", "Another, in any of those formats")->required();
+  add_list(command, "--input", arguments.inputs, "[NAME=]FILE",
+           "Run both, on a .npy file for each input of either model, or of A and then of B");
+  add_seed(command, arguments);
+  command.get_option("--seed")
+      ->description("Run both, on random data with this seed")
+      ->each([&arguments](const std::string& /*seed*/) { arguments.has_seed = true; });
+  command.add_flag("-v,--verbose", arguments.verbose, "Shorten no list");
+  add_view_options(command, arguments);
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
@@ -319,6 +345,10 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       *add(Command::Inspect, "inspect", "Describe a model of any format", kInspectExamples),
       arguments);
 
+  add_diff_options(*add(Command::Diff, "diff", "Say what differs between two models, by structure",
+                        kDiffExamples),
+                   arguments);
+
   add_check_options(
       *add(Command::Check, "check",
            "Say whether a model suits a target, how fast it is and what to change", kCheckExamples),
@@ -360,10 +390,10 @@ Failure usage_failure(const CLI::App& app, std::string_view problem) {
                         ? fail(Code::Usage, "there is no command {}", quote(rest[0]))
                         : fail(Code::Usage, "{}", problem);
   failure.error().notes.push_back(
-      chosen.empty()
-          ? "the commands are convert, run, validate, inspect, check, bench, tune and devices; "
-            "see `tosac --help`"
-          : fmt::format("see `tosac {} --help`", chosen[0]->get_name()));
+      chosen.empty() ? "the commands are convert, run, validate, inspect, diff, check, bench, tune "
+                       "and devices; "
+                       "see `tosac --help`"
+                     : fmt::format("see `tosac {} --help`", chosen[0]->get_name()));
   return failure;
 }
 

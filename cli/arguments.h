@@ -13,7 +13,7 @@
 
 namespace tosac::cli {
 
-enum class Command { Convert, Run, Validate, Inspect, Check, Bench, Tune, Devices };
+enum class Command { Convert, Run, Validate, Inspect, Diff, Check, Bench, Tune, Devices };
 
 struct CheckArguments {
   std::vector<std::string> profiles;
@@ -33,8 +33,8 @@ struct ViewArguments {
 struct Arguments {
   Command command = Command::Devices;
   std::string model;
-  std::string artifact;
-  std::string target;  // Empty for the artifact's, or else Vulkan.
+  std::string artifact;  // Or the B of a diff.
+  std::string target;    // Empty for the artifact's, or else Vulkan.
   std::string output;
   std::optional<Format> format;
   std::optional<ethosu::Container> container;  // In place of a format.
@@ -54,6 +54,7 @@ struct Arguments {
   ViewArguments view;
   std::string extract_dir;
   uint64_t seed = 0;
+  bool has_seed = false;
   std::optional<double> tolerance;
   int iterations = 10;
   bool profile = false;

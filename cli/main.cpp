@@ -5,6 +5,7 @@
 #include "cli/arguments.h"
 #include "cli/check.h"
 #include "cli/commands.h"
+#include "cli/diff.h"
 #include "cli/inspect.h"
 #include "cli/outputs.h"
 #include "cli/program.h"
@@ -53,6 +54,11 @@ Result<int> run_check(const Arguments& arguments) {
   return print_report(report, arguments, fails ? exit_code(Code::Unsupported) : 0);
 }
 
+Result<int> run_diff(const Arguments& arguments) {
+  const Result<DiffReport> report = diff_command(arguments);
+  return print_report(report, arguments, report && report->diff.is_same() ? 0 : kMismatch);
+}
+
 Result<int> run(int argc, char** argv) {
   std::optional<Arguments> parsed = TRY(parse_arguments(argc, argv));
   if (!parsed) return 0;
@@ -65,6 +71,7 @@ Result<int> run(int argc, char** argv) {
     case Command::Convert: return print_report(convert_command(arguments), arguments);
     case Command::Run: return print_report(run_command(arguments), arguments);
     case Command::Inspect: return print_report(inspect_command(arguments), arguments);
+    case Command::Diff: return run_diff(arguments);
     case Command::Check: return run_check(arguments);
     case Command::Bench: return print_report(bench_command(arguments), arguments);
     case Command::Tune: return print_report(tune_command(arguments), arguments);

@@ -23,13 +23,17 @@ void clear_scalar_shapes(const Graph& graph, const std::vector<Port>& ports,
 
 }  // namespace
 
-Result<Pieces> convert_to_vgf_pieces(Graph graph, const ConvertOptions& options) {
-  PassOptions passes = options.passes;
-  passes.custom_domains.append_range(std::views::keys(options.encoding.opcode_by_domain));
+Result<> transform_for_vgf(Graph& graph, PassOptions passes) {
   TRY(legalise(graph, passes));
   // A VGF may be run at another size later.
   passes.skip.emplace_back("use-known-sizes");
-  TRY(optimise(graph, passes));
+  return optimise(graph, passes);
+}
+
+Result<Pieces> convert_to_vgf_pieces(Graph graph, const ConvertOptions& options) {
+  PassOptions passes = options.passes;
+  passes.custom_domains.append_range(std::views::keys(options.encoding.opcode_by_domain));
+  TRY(transform_for_vgf(graph, std::move(passes)));
   vgf::Container container = TRY(make_container(graph, options.encoding));
   mark_sparse_weights(graph, container);
   if (options.shapeless_scalars) {

@@ -17,6 +17,9 @@ struct ConvertOptions {
   bool shapeless_scalars = false;
 };
 
+// The passes that a graph goes through on its way into a VGF.
+Result<> transform_for_vgf(Graph& graph, PassOptions passes);
+
 // Legalises and optimises a graph that has passed verify(), encodes it as SPIR-V, has SPIRV-Tools
 // check that, and returns the VGF file. The same graph always gives the same bytes.
 Result<std::vector<uint8_t>> convert_to_vgf(Graph graph, const ConvertOptions& options = {});

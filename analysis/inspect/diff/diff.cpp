@@ -1,0 +1,157 @@
+#include "analysis/inspect/diff/diff.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/figures.h"
+#include "base/text.h"
+
+namespace tosac::diff {
+namespace {
+
+Result<> add_outline(Subject& subject) {
+  if (const Model* model = subject.model()) {
+    subject.outline = comparable_outline(model->graph);
+  } else {
+    subject.outline = TRY(within(subject.name, inspect::outline_of(subject.document)));
+  }
+  return {};
+}
+
+std::optional<std::string> compare_bytes(std::string_view what, Bytes a, Bytes b) {
+  if (a.size() != b.size())
+    return fmt::format("{}: {} -> {} bytes", what, grouped(a.size()), grouped(b.size()));
+  size_t count = 0;
+  for (size_t i = 0; i < a.size(); ++i) count += a[i] != b[i] ? 1 : 0;
+  if (count == 0) return std::nullopt;
+  return fmt::format("{}: {} of {} bytes differ", what, grouped(count), grouped(a.size()));
+}
+
+std::vector<std::string> compare_executables(const ethosu::Executable& a,
+                                             const ethosu::Executable& b) {
+  std::vector<std::string> found;
+  if (auto text = compare_bytes("command stream", a.payload.view(), b.payload.view()))
+    found.push_back(std::move(*text));
+  if (auto text = compare_bytes("encoded constants", a.constants.view(), b.constants.view()))
+    found.push_back(std::move(*text));
+  const auto compare_size = [&](std::string_view what, int64_t x, int64_t y) {
+    if (x != y) found.push_back(fmt::format("{}: {} -> {} bytes", what, grouped(x), grouped(y)));
+  };
+  compare_size("scratch", a.scratch_bytes, b.scratch_bytes);
+  if (a.fast_scratch_bytes && b.fast_scratch_bytes)
+    compare_size("fast scratch", *a.fast_scratch_bytes, *b.fast_scratch_bytes);
+  const auto place = [](const ethosu::IoTensor& port) {
+    return std::pair(port.region, port.offset_bytes);
+  };
+  if (!std::ranges::equal(a.inputs, b.inputs, {}, place, place) ||
+      !std::ranges::equal(a.outputs, b.outputs, {}, place, place)) {
+    found.emplace_back("the inputs or outputs lie elsewhere in memory");
+  }
+  return found;
+}
+
+Result<> compare_payloads(size_t call, size_t in_a, size_t in_b, const PassOptions& passes,
+                          Diff& diff) {
+  const SharedBytes& a = diff.a.program()->methods[0].delegates[in_a].payload;
+  const SharedBytes& b = diff.b.program()->methods[0].delegates[in_b].payload;
+  Result<inspect::Document> of_a = inspect::open_document(a);
+  Result<inspect::Document> of_b = inspect::open_document(b);
+  // Another back end's payload is only bytes, and the outline has their hash.
+  if (!of_a || !of_b || std::holds_alternative<pte::Program>(of_a->contents)) return {};
+  Diff payloads = TRY(compare({fmt::format("{}#{}", diff.a.name, in_a), std::move(*of_a)},
+                              {fmt::format("{}#{}", diff.b.name, in_b), std::move(*of_b)}, passes));
+  payloads.call = call;
+  diff.delegates.push_back(std::move(payloads));
+  return {};
+}
+
+Result<> compare_programs(const PassOptions& passes, Diff& diff) {
+  const std::vector<pte::Method>& a = diff.a.program()->methods;
+  const std::vector<pte::Method>& b = diff.b.program()->methods;
+  std::vector<bool> is_done(a[0].delegates.size());
+  for (size_t i = 0; i < a[0].calls.size(); ++i) {
+    const std::optional<size_t> partner = diff.changes.matching.operators.in_b[i];
+    const std::optional<size_t> in_a = a[0].calls[i].delegate;
+    const std::optional<size_t> in_b = partner ? b[0].calls[*partner].delegate : std::nullopt;
+    if (!in_a || !in_b || is_done[*in_a]) continue;
+    is_done[*in_a] = true;
+    TRY(compare_payloads(i, *in_a, *in_b, passes, diff));
+  }
+  std::vector<bool> is_compared(a[0].calls.size());
+  for (const Diff& delegate : diff.delegates) is_compared[delegate.call] = true;
+  for (Entry& entry : diff.changes.operators) {
+    if (entry.a && is_compared[*entry.a])
+      std::erase_if(entry.changes, [](const Change& each) { return each.what == "payload"; });
+  }
+  std::erase_if(diff.changes.operators, std::mem_fn(&Entry::is_unchanged));
+  if (a.size() != b.size()) {
+    diff.other_differences.push_back(fmt::format("methods: {} -> {}", a.size(), b.size()));
+  } else if (a.size() > 1 && diff.a.document.file != diff.b.document.file) {
+    diff.notes.push_back(
+        fmt::format("Of {}, only {} was compared.", counted(a.size(), "method"), quote(a[0].name)));
+  }
+  return {};
+}
+
+// They are no part of the structure, but `--input NAME=FILE` goes by them.
+void note_renamed_ports(Diff& diff) {
+  const auto count = [&](auto list, const Pairing& pairing) {
+    size_t renamed = 0;
+    for (size_t i = 0; const std::optional<size_t> partner : pairing.in_b) {
+      const std::string& name = (diff.a.outline.*list)[i++].name;
+      if (partner && name != (diff.b.outline.*list)[*partner].name) ++renamed;
+    }
+    return renamed;
+  };
+  const size_t renamed = count(&Outline::inputs, diff.changes.matching.inputs) +
+                         count(&Outline::outputs, diff.changes.matching.outputs);
+  if (renamed > 0) {
+    diff.notes.push_back(
+        fmt::format("Names count for nothing here, and differ for {}.", counted(renamed, "port")));
+  }
+}
+
+}  // namespace
+
+int64_t Subject::macs() const {
+  int64_t total = 0;
+  for (const Operator& op : outline.operators) total += std::min(op.macs, INT64_MAX - total);
+  return total;
+}
+
+bool Diff::is_same() const {
+  const auto is_equal = [](const TensorError& output) { return output.is_identical(); };
+  if (run ? !std::ranges::all_of(run->outputs, is_equal) : !is_same_kind) return false;
+  return changes.empty() && other_differences.empty() &&
+         std::ranges::all_of(delegates, &Diff::is_same);
+}
+
+bool Diff::affects(Aspect aspect) const {
+  return changes.affects(aspect) ||
+         std::ranges::any_of(delegates, [&](const Diff& each) { return each.affects(aspect); });
+}
+
+Result<Diff> compare(Subject a, Subject b, const PassOptions& passes) {
+  TRY(add_outline(a));
+  TRY(add_outline(b));
+  Diff diff = {std::move(a), std::move(b)};
+  const Outline& of_a = diff.a.outline;
+  const Outline& of_b = diff.b.outline;
+  diff.is_same_kind = diff.a.document.contents.index() == diff.b.document.contents.index();
+  diff.changes = diff.is_same_kind ? find_changes(of_a, of_b) : find_port_changes(of_a, of_b);
+  if (!diff.is_same_kind) return diff;
+
+  if (diff.a.executable() != nullptr) {
+    diff.other_differences = compare_executables(*diff.a.executable(), *diff.b.executable());
+  } else if (diff.a.program() != nullptr) {
+    TRY(compare_programs(passes, diff));
+  } else {
+    diff.quantisation = find_quantisation(of_a, of_b, diff.changes.matching);
+    if (!diff.quantisation && !diff.changes.empty())
+      diff.transforms = find_transforms(*diff.a.model(), of_a, *diff.b.model(), of_b, passes);
+    note_renamed_ports(diff);
+  }
+  return diff;
+}
+
+}  // namespace tosac::diff

@@ -1,0 +1,139 @@
+#include "cli/diff.h"
+
+#include <algorithm>
+
+#include "analysis/inspect/diff/merged.h"
+#include "cli/ethosu.h"
+#include "cli/inputs.h"
+#include "cli/views.h"
+
+namespace tosac::cli {
+namespace {
+
+using diff::Subject;
+
+Result<Subject> open_subject(const std::string& path, const SharedBytes& file) {
+  Subject subject = {path, TRY(within(path, inspect::open_document(file)))};
+  if (const Model* model = subject.model()) print_warnings(path, *model);
+  return subject;
+}
+
+// The arguments as the commands for one model take them.
+Arguments arguments_for(const Subject& subject, Arguments arguments) {
+  arguments.model = subject.name;
+  return arguments;
+}
+
+// A program stands for its one delegate beside anything but a program, and wherever it must run.
+Result<std::array<Subject, 2>> open_subjects(const Arguments& arguments) {
+  std::array<Subject, 2> subjects;
+  for (size_t i = 0; const std::string& path : {arguments.model, arguments.artifact}) {
+    const SharedBytes file = TRY(read_model_file(path));
+    subjects[i++] = TRY(open_subject(path, file));
+  }
+  const bool are_programs = subjects[0].program() != nullptr && subjects[1].program() != nullptr;
+  for (Subject& subject : subjects) {
+    const pte::Program* program = subject.program();
+    if (program == nullptr || program->delegates().size() != 1) continue;
+    if (are_programs && arguments.inputs.empty()) continue;
+    const SharedBytes payload = TRY(read_runnable_file(subject.name));
+    subject = TRY(open_subject(subject.name + "#0", payload));
+  }
+  return subjects;
+}
+
+Result<> resize(std::array<Subject, 2>& subjects, const Arguments& arguments) {
+  bool has_model = false;
+  for (Subject& subject : subjects) {
+    Model* model = std::get_if<Model>(&subject.document.contents);
+    if (model == nullptr) continue;
+    has_model = true;
+    TRY(resize_model(*model, arguments_for(subject, arguments)));
+  }
+  if (has_model || arguments.input_shapes.empty()) return {};
+  return fail(Code::Usage,
+              "--input-shape cannot resize compiled files; give it to `tosac convert`");
+}
+
+size_t count_inputs(const Subject& subject) {
+  if (const Model* model = subject.model()) return model->graph.inputs.size();
+  return subject.executable() == nullptr ? 0 : subject.executable()->inputs.size();
+}
+
+Result<std::vector<Tensor>> read_inputs_of(Subject& subject, std::span<const std::string> files,
+                                           Arguments arguments) {
+  arguments.inputs.assign_range(files);
+  if (Model* model = std::get_if<Model>(&subject.document.contents))
+    return read_inputs(*model, arguments_for(subject, arguments));
+  const ethosu::Executable* executable = subject.executable();
+  // run_both() says why it cannot run a program.
+  if (executable == nullptr) return std::vector<Tensor>();
+  const std::vector<SharedBytes> raw =
+      TRY(read_raw_inputs(ports_of(*executable), executable->inputs, arguments));
+  std::vector<Tensor> tensors(raw.size());
+  for (size_t i = 0; i < raw.size(); ++i) tensors[i] = {type_of(executable->inputs[i]), raw[i]};
+  return tensors;
+}
+
+// Dimensions that the model leaves unknown are those of the other's inputs.
+Result<> adopt_shapes(Subject& subject, std::span<const Tensor> inputs) {
+  Model* model = std::get_if<Model>(&subject.document.contents);
+  if (model == nullptr) return {};
+  std::vector<Shape> shapes = input_shapes(model->graph);
+  for (size_t i = 0; i < std::min(shapes.size(), inputs.size()); ++i) {
+    if (compatible(shapes[i], inputs[i].type.shape)) shapes[i] = inputs[i].type.shape;
+  }
+  if (shapes == input_shapes(model->graph)) return {};
+  return within(subject.name, set_input_shapes(*model, shapes));
+}
+
+// The files are for A and then for B, or else for the first of the two that takes them.
+Result<> read_given_inputs(std::array<Subject, 2>& subjects, const Arguments& arguments,
+                           diff::RunOptions& options) {
+  auto& [a, b] = subjects;
+  const std::span files = arguments.inputs;
+  if (const size_t count = count_inputs(a); files.size() == count + count_inputs(b)) {
+    options.inputs_a = TRY(read_inputs_of(a, files.first(count), arguments));
+    options.inputs_b = TRY(read_inputs_of(b, files.subspan(count), arguments));
+    return {};
+  }
+  Result<std::vector<Tensor>> for_a = read_inputs_of(a, files, arguments);
+  if (for_a) return adopt_shapes(b, options.inputs_a.emplace(std::move(*for_a)));
+  Result<std::vector<Tensor>> for_b = read_inputs_of(b, files, arguments);
+  if (for_b) return adopt_shapes(a, options.inputs_b.emplace(std::move(*for_b)));
+  if (for_b.error().message != for_a.error().message)
+    for_a.error().notes.push_back(fmt::format("nor do they suit B: {}", for_b.error().message));
+  return Failure(for_a.error());
+}
+
+Result<> write_views(const diff::Diff& found, const Arguments& arguments) {
+  if (arguments.view.html.empty() && arguments.view.dot.empty()) return {};
+  std::vector<std::string> read = {arguments.model, arguments.artifact};
+  for (const std::string& input : arguments.inputs) {
+    // Any '=' may be the one that ends a name.
+    for (size_t at = 0; at != std::string::npos; at = input.find('=', at + 1))
+      read.push_back(input.substr(at == 0 ? 0 : at + 1));
+  }
+  Outputs files(std::move(read));
+  auto [outline, colourings] = diff::merge(found);
+  TRY(add_views(fmt::format("A: {}, B: {}", found.a.name, found.b.name), outline, nullptr,
+                std::move(colourings), arguments, files));
+  return files.write();
+}
+
+}  // namespace
+
+Result<DiffReport> diff_command(const Arguments& arguments) {
+  std::array<Subject, 2> subjects = TRY(open_subjects(arguments));
+  TRY(resize(subjects, arguments));
+  diff::RunOptions options = {.seed = arguments.seed,
+                              .progress = arguments.engine.reference.progress};
+  if (!arguments.inputs.empty()) TRY(read_given_inputs(subjects, arguments, options));
+  diff::Diff found =
+      TRY(diff::compare(std::move(subjects[0]), std::move(subjects[1]), arguments.engine.passes));
+  if (arguments.has_seed || !arguments.inputs.empty()) TRY(diff::run_both(found, options));
+  TRY(write_views(found, arguments));
+  return DiffReport{std::move(found), arguments.verbose};
+}
+
+}  // namespace tosac::cli
