@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/inspect/op_counts.h"
 #include "base/figures.h"
 #include "base/text.h"
 #include "cli/text_layout.h"
@@ -47,16 +48,10 @@ std::string needs_text(const inspect::Summary& summary) {
   return text;
 }
 
-std::string counts_text(const std::map<std::string_view, int64_t>& op_counts) {
-  std::vector<std::pair<std::string_view, int64_t>> counts(std::from_range, op_counts);
-  std::ranges::stable_sort(counts, {}, [](const auto& each) { return -each.second; });
-  int64_t total = 0;
-  std::string list;
-  for (const auto& [name, count] : counts) {
-    list += fmt::format("{} {} {}", total == 0 ? ":" : ",", name, count);
-    total += count;
-  }
-  return wrapped(0, counted(total, "operator") + list);
+std::string operators_line(const std::map<std::string_view, int64_t>& counts) {
+  const int64_t total = std::ranges::fold_left(std::views::values(counts), 0, std::plus());
+  return wrapped(0,
+                 fmt::format("{}: {}", counted(total, "operator"), inspect::counts_text(counts)));
 }
 
 std::string verdict(const Finding& finding) {
@@ -100,7 +95,7 @@ std::string model_text(const ModelReport& report, bool verbose) {
       wrapped(0, fmt::format("TOSA {}, needing {}", report.version, needs_text(summary))) +
       port_lines("input", summary.inputs, verbose) +
       port_lines("output", summary.outputs, verbose) +
-      port_lines("variable", summary.variables, verbose) + counts_text(summary.op_counts);
+      port_lines("variable", summary.variables, verbose) + operators_line(summary.op_counts);
   if (summary.is_static)
     text += fmt::format("multiply-adds: {}\n", grouped(static_cast<double>(summary.macs)));
   text += fmt::format("weights: {}\n", size_text(summary.weights_bytes));

@@ -1,8 +1,6 @@
 #include "cli/text_layout.h"
 
 #include <algorithm>
-#include <ranges>
-#include <utility>
 
 namespace tosac::cli {
 
@@ -10,13 +8,19 @@ std::string wrapped(size_t indent, std::string_view text) {
   constexpr size_t kColumns = 100;
   std::string lines(indent, ' ');
   size_t column = indent;
-  for (bool is_first = true; const auto word : std::views::split(text, ' ')) {
-    if (!std::exchange(is_first, false)) {
+  for (bool is_first = true; !text.empty(); is_first = false) {
+    size_t end = text.find(' ');
+    // A count stays with what it counts.
+    if (end != text.npos && text.find_first_not_of("0123456789") == end && end > 0)
+      end = text.find(' ', end + 1);
+    const std::string_view word = text.substr(0, end);
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    if (!is_first) {
       const bool fits = column + 1 + word.size() <= kColumns;
       lines += fits ? " " : "\n" + std::string(indent + 2, ' ');
       column = fits ? column + 1 : indent + 2;
     }
-    lines += std::string_view(word);
+    lines += word;
     column += word.size();
   }
   return lines + "\n";

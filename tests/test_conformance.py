@@ -5,13 +5,15 @@ import pytest
 from tests import harness
 
 
-def test_every_combination_of_types_matches_arms_reference_model():
+def test_every_combination_of_types_matches_arms_reference_model(tmp_path):
     harness.package_dir("tosa_tools")
-    from tests.conformance import suite
+    from tests.conformance import needs, suite
 
     cases = suite.collect(quick=True)
     assert len({case.operator for case in cases}) == 74  # CUSTOM has no meaning to compare.
     failures = [suite.failure_report(o, quick=True) for o in suite.run(cases) if o.failures]
+    # Here, as two tests must not generate the cases at once.
+    failures += needs.disagreements(cases, tmp_path, step=3)
     assert not failures, "\n".join(failures)
 
 

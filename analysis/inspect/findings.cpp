@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "analysis/check/traced.h"
+#include "analysis/inspect/op_counts.h"
 #include "analysis/inspect/outline.h"
 #include "analysis/inspect/removals.h"
 #include "analysis/macs.h"
@@ -36,6 +37,7 @@ std::string_view fault_removed_by(std::string_view pass) {
   if (pass == "remove-dead-code") return "not needed for any output";
   if (pass == "fold-constants") return "computed from constants alone";
   if (pass == "remove-no-ops" || pass == "remove-identities") return "without any effect";
+  if (pass == "use-known-sizes") return "without any effect at these sizes";
   if (pass == "merge-duplicates") return "repeating other work";
   if (pass == "sink-transposes") return "able to move on and cancel";
   return "able to merge into a neighbour";
@@ -75,12 +77,9 @@ class Finder {
 
   // "3 TRANSPOSE, 1 RESHAPE"
   [[nodiscard]] std::string census(const Nodes& nodes) const {
-    std::map<std::string_view, size_t> counts;
+    std::map<std::string_view, int64_t> counts;
     for (const size_t i : nodes) ++counts[format_as(node(i).op())];
-    std::vector<std::string> parts;
-    parts.reserve(counts.size());
-    for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
-    return fmt::format("{}", fmt::join(parts, ", "));
+    return counts_text(counts);
   }
 
   // All but `kept` of the nodes have to go, for it to count as removed.

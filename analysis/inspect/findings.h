@@ -18,7 +18,7 @@ struct Finding {
   std::vector<size_t> operators;  // Of the outline.
   int64_t bytes = 0;              // That are written needlessly, or that cross a boundary.
   int64_t macs = 0;
-  Removal removal = Removal::No;    // By the transforms of `convert`,
+  Removal removal = Removal::No;    // By the transforms,
   std::vector<std::string> passes;  // and by which.
 };
 

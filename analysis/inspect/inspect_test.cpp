@@ -71,6 +71,14 @@ TEST(Summary, FindsThePortsZeroPointsThroughViews) {
   EXPECT_EQ(summary.outputs[0].scale, std::nullopt);
 }
 
+TEST(Summary, FindsAZeroPointBeyondABilinearResize) {
+  const Summary summary = summarise(parse(R"(graph(%x: int8[1,4,4,2]) {
+    %w: int32 = resize(%x, [4,2,4,2], [-1,-1], [1,1]) mode=bilinear
+    %r: int8 = rescale(%w, 1073741824, 34, 0, 0) scale32=true
+    %y = negate(%r, -128, 3)  return %y })"));
+  EXPECT_EQ(summary.inputs[0].zero_point, -128);
+}
+
 TEST(Summary, ReadsTheScalesOfAModelThatQuantisesItsOwnPorts) {
   const Summary summary = summarise(parse(R"(graph(%x: fp32[4]) {
     %m = mul(%x, fp32[1]{64}, 0)  %a = add(%m, fp32[1]{-5})  %q: int8 = cast(%a)

@@ -79,7 +79,6 @@ Result<Removals> trace_removals(const Graph& graph, PassOptions options) {
   Tracer tracer(graph);
   tracer.after("remove-dead-code", traced);
   if (remove_identities(traced)) tracer.after("remove-identities", traced);
-  options.skip.emplace_back("use-known-sizes");
   options.print_after = {"all"};
   options.print = [&](std::string_view pass, const Graph& now) { tracer.after(pass, now); };
   TRY(optimise(traced, options));

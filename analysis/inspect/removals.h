@@ -7,7 +7,7 @@
 
 namespace tosac::inspect {
 
-// Which of a graph's nodes the transforms of `convert` remove, found by running them.
+// Which of a graph's nodes the transforms remove, found by running them.
 struct Removals {
   struct Pass {
     std::string name;

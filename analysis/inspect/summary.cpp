@@ -13,19 +13,13 @@
 namespace tosac::inspect {
 namespace {
 
-// Whether its result is quantised as its first input is.
-bool keeps_quantisation(Op op) {
-  constexpr Op kOthers[] = {Op::Identity, Op::Clamp,   Op::MaxPool2d, Op::Resize,   Op::Gather,
-                            Op::Maximum,  Op::Minimum, Op::ReduceMax, Op::ReduceMin};
-  return info(op).fusion == Fusion::View || std::ranges::contains(kOthers, op);
-}
-
 bool is_quantised(DType type) { return type == DType::Int8 || type == DType::Int16; }
 
 // The zero points that operators state, carried through those that keep them.
 class ZeroPoints {
  public:
-  explicit ZeroPoints(const Graph& graph) : stated_(graph.value_count()) {
+  explicit ZeroPoints(const Graph& graph)
+      : producers_(producers(graph)), stated_(graph.value_count()) {
     for (const Node& node : graph.nodes) note_results({graph, node});
     for (const Node& node : std::views::reverse(graph.nodes)) note_inputs({graph, node});
   }
@@ -41,6 +35,20 @@ class ZeroPoints {
     int64_t most = INT64_MIN;
   };
 
+  // Whether its result is quantised as its first input is.
+  [[nodiscard]] bool keeps_quantisation(const NodeView& node) const {
+    if (node.op() == Op::Rescale) {
+      // It takes off the gain of a bilinear filter, and lets the zero point pass as data.
+      const NodeId from = producers_[node.input().index];
+      const auto is_zero = [&](Arg arg) { return node.is_constant(arg) && node.integer(arg) == 0; };
+      return from.valid() && node.graph().node(from).op == Op::Resize &&
+             !is_quantised(node.input_type().dtype) && is_zero(Arg::OutputZp);
+    }
+    constexpr Op kOthers[] = {Op::Identity, Op::Clamp,   Op::MaxPool2d, Op::Resize,   Op::Gather,
+                              Op::Maximum,  Op::Minimum, Op::ReduceMax, Op::ReduceMin};
+    return info(node.op()).fusion == Fusion::View || std::ranges::contains(kOthers, node.op());
+  }
+
   void join(ValueId value, Bounds other) {
     Bounds& own = stated_[value.index];
     own = {std::min(own.least, other.least), std::max(own.most, other.most)};
@@ -54,23 +62,23 @@ class ZeroPoints {
 
   void note_results(const NodeView& node) {
     if (node.node().results.empty()) return;
+    if (keeps_quantisation(node)) return join(node.result(), stated_[node.input().index]);
     note(node, Arg::OutputZp, node.result(), Arg::OutputUnsigned);
-    if (keeps_quantisation(node.op())) join(node.result(), stated_[node.input().index]);
   }
 
   void note_inputs(const NodeView& node) {
     if (node.inputs().empty()) return;
+    if (keeps_quantisation(node)) {
+      for (const ValueId input : node.inputs()) join(input, stated_[node.result().index]);
+      return;
+    }
     for (const Arg arg : {Arg::InputZp, Arg::Input1Zp, Arg::AZp})
       note(node, arg, node.input(), Arg::InputUnsigned);
     if (node.has(Arg::BZp)) note(node, Arg::BZp, node.input(1), Arg::InputUnsigned);
     if (node.has(Arg::WeightZp)) note(node, Arg::WeightZp, node.input(1), Arg::InputUnsigned);
-    if (!keeps_quantisation(node.op())) return;
-    for (const ValueId input : node.inputs()) {
-      if (node.graph().type(input).dtype == node.result_type().dtype)
-        join(input, stated_[node.result().index]);
-    }
   }
 
+  std::vector<NodeId> producers_;
   std::vector<Bounds> stated_;
 };
 
