@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "cli/json.h"
 #include "cli/model_report.h"
 
 namespace tosac::cli {

@@ -6,7 +6,7 @@
 #include "analysis/inspect/document.h"
 #include "analysis/inspect/findings.h"
 #include "analysis/inspect/summary.h"
-#include "cli/json.h"
+#include "cli/json_fwd.h"
 
 // What `inspect` prints of a TOSA graph, and of the findings and the outline of any format.
 namespace tosac::cli {
