@@ -223,7 +223,6 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
   add_list(command, "-t,--target-profile", check.profiles, "TARGET",
            "ethos-u55-{128,256}, ethos-u65-{256,512}, ethos-u85-{128,256,512,1024,2048}, all of "
            "those, vulkan, or one of MLIA's .toml profiles. Several are compared")
-      ->delimiter(',')
       ->required();
   command.add_flag("--compatibility", check.compatibility,
                    "Say where each operator runs, and why (the default)");

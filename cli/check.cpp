@@ -1,6 +1,7 @@
 #include "cli/check.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <variant>
 
 #include "analysis/check/check.h"
@@ -15,15 +16,33 @@ namespace {
 
 using Subject = std::variant<Model, pte::Program>;
 
+// At each comma that is not within the path of a file.
+std::vector<std::string> split_profiles(std::span<const std::string> lists) {
+  std::vector<std::string> names;
+  for (std::string_view rest : lists) {
+    while (!rest.empty()) {
+      const size_t first = std::min(rest.find(','), rest.size());
+      size_t end = rest.size();
+      std::error_code ignored;
+      while (end > first && !std::filesystem::is_regular_file(rest.substr(0, end), ignored))
+        end = rest.rfind(',', end - 1);
+      if (end > 0) names.emplace_back(rest.substr(0, end));
+      rest.remove_prefix(std::min(end + 1, rest.size()));
+    }
+  }
+  return names;
+}
+
 Result<std::vector<TargetProfile>> open_profiles(const Arguments& arguments) {
   std::vector<std::string> names;
-  for (const std::string& name : arguments.check.profiles) {
+  for (const std::string& name : split_profiles(arguments.check.profiles)) {
     if (name == "all") {
       for (const ethosu::Accelerator& npu : ethosu::accelerators()) names.emplace_back(npu.name);
     } else {
       names.push_back(name);
     }
   }
+  if (names.empty()) return fail(Code::Usage, "--target-profile names no profile");
   std::vector<TargetProfile> profiles;
   for (auto name = names.begin(); name != names.end(); ++name) {
     if (std::find(names.begin(), name, *name) != name) continue;

@@ -1,71 +1,27 @@
 """`tosac check` on what is already compiled: ExecuTorch's programs, and Ethos-U outputs."""
 
-import json
 import random
-import struct
 import subprocess
 
 import pytest
 
 from tests import mlia
 from tests.ethosu import vela
-from tests.harness import BIN, CASES, ROOT, convert, corpus, judge, missing, refusal, report, tosac
+from tests.harness import BIN, CASES, convert, corpus, refusal, report, tosac
 from tests.mlia import advice, check, cycles, entities, metrics, regions
 from tests.mlir_models import Chain
+from tests.programs import write_program
 
 U55, U85 = "ethos-u55-128", "ethos-u85-256"
+BOARD = """profile_name = "board"
+target_type = "ethos-u"
+[config]
+target = "ethos-u85"
+mac = 256
+system_config = "Ethos_U85_SYS_DRAM_Low"
+memory_mode = "Dedicated_Sram"
+"""
 MODEL = CASES / "upscaler_random_weights/model.tosa"
-SCHEMA = ROOT / ".toolchain/older-exporter/executorch/exir/_serialize/program.fbs"
-
-
-def write_program(path, payload, in_segment=False, backend="EthosUBackend", edit=lambda plan: None):
-    """By ExecuTorch's own schema: a delegate, an operator on the CPU, and the delegate again.
-
-    The last reads a view of the operator's result, which has a value but no instruction.
-    """
-
-    def tensor(size, offset):
-        place = {"memory_id": 1, "memory_offset_low": offset}
-        fields = {"scalar_type": "CHAR", "sizes": [size], "allocation_info": place}
-        return {"val_type": "Tensor", "val": fields}
-
-    def call(kind, **fields):
-        return {"instr_args_type": kind, "instr_args": fields}
-
-    flags = {"key": "compile_flags", "value": list(b"--memory-mode=Sram_Only --verbose-all")}
-    place = {"location": "SEGMENT" if in_segment else "INLINE"}
-    instructions = [
-        call("DelegateCall", args=[0, 1]),
-        call("KernelCall", args=[1, 2, 3, 3]),
-        call("DelegateCall", args=[4, 5]),
-    ]
-    plan = {
-        "name": "forward",
-        "values": [
-            *(tensor(10, 0), tensor(40, 100), {"val_type": "Int", "val": {"int_val": 2}}),
-            *(tensor(10, 200), tensor(10, 200), tensor(40, 100)),
-        ],
-        "inputs": [0],
-        "outputs": [5],
-        "chains": [{"instructions": instructions}],
-        "operators": [{"name": "aten::topk", "overload": "values"}],
-        "delegates": [{"id": backend, "processed": place, "compile_specs": [flags]}],
-    }
-    edit(plan)
-    program = {"execution_plan": [plan]}
-    if in_segment:
-        program["segments"] = [{"offset": 16, "size": len(payload)}]
-    else:
-        program["backend_delegate_data"] = [{"data": list(payload)}]
-    path.with_suffix(".json").write_text(json.dumps(program))
-    schema = SCHEMA if SCHEMA.exists() else missing("ExecuTorch, which ./dev test installs")
-    judge("flatc", "--binary", "-o", path.parent, schema, path.with_suffix(".json"))
-    if in_segment:
-        data = path.read_bytes()
-        root, end = struct.unpack_from("<I", data)[0] + 32, len(data) + 32
-        header = struct.pack("<I4s4sIQQ8x", root, data[4:8], b"eh00", 24, end, end)
-        path.write_bytes(header + data[8:] + bytes(16) + payload)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +48,21 @@ def test_a_stream_for_another_target_says_so(tmp_path, stream, profile):
         compatibility, performance = check(path, profile)
         assert compatibility["status"] == "incompatible" and metrics(performance) == {}
         assert f"it is compiled for {U85}" in tosac("check", path, "-t", profile).stdout
+
+
+def test_a_delegate_that_is_called_twice_is_stored_once(tmp_path, stream):
+    program = write_program(tmp_path / "model.pte", stream.read_bytes())
+    once, twice = (metrics(check(path, U85)[1]) for path in (stream, program))
+    assert twice["mac_count"] == 2 * once["mac_count"]
+    assert twice["model_weight_memory"] == once["model_weight_memory"]
+
+
+def test_a_profiles_path_may_hold_commas(tmp_path, stream):
+    board = tmp_path / "a,b.toml"
+    board.write_text(BOARD)
+    for profiles, count in ((board, 1), (f"{U55},{board},{U85}", 3)):
+        assert len(report("check", stream, "-t", profiles)["results"]) == count
+    assert "names no profile" in refusal(2, "check", stream, "-t", ",")
 
 
 def test_a_stream_that_needs_more_sram_than_there_is(stream):

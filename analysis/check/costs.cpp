@@ -15,17 +15,26 @@ namespace {
 
 constexpr Effort kSmallModel = {200, 500'000};
 
-void add(const ethosu::OperationEstimate& operation, const ethosu::System& system,
-         LayerCost& cost) {
-  cost.cycles += operation.cycles;
-  cost.npu_cycles += operation.npu_cycles;
-  cost.macs += operation.macs;
-  for (size_t port = 0; port < cost.access_cycles.size(); ++port)
-    cost.access_cycles[port] += operation.ports[port].cycles;
-  if (operation.bounding_port) cost.bounded_cycles[*operation.bounding_port] += operation.cycles;
-  cost.sram_bytes =
-      std::max(cost.sram_bytes,
-               system.has_fast_scratch() ? operation.live.fast_scratch : operation.live.scratch);
+LayerCost cost_of(const ethosu::OperationEstimate& operation, const ethosu::System& system) {
+  LayerCost cost = {.cycles = operation.cycles,
+                    .npu_cycles = operation.npu_cycles,
+                    .macs = operation.macs,
+                    .access_cycles = {operation.ports[0].cycles, operation.ports[1].cycles},
+                    .sram_bytes = system.has_fast_scratch() ? operation.live.fast_scratch
+                                                            : operation.live.scratch};
+  if (operation.bounding_port) cost.bounded_cycles[*operation.bounding_port] = operation.cycles;
+  return cost;
+}
+
+void add(const LayerCost& more, LayerCost& cost) {
+  cost.cycles += more.cycles;
+  cost.npu_cycles += more.npu_cycles;
+  cost.macs += more.macs;
+  for (size_t port = 0; port < cost.access_cycles.size(); ++port) {
+    cost.access_cycles[port] += more.access_cycles[port];
+    cost.bounded_cycles[port] += more.bounded_cycles[port];
+  }
+  cost.sram_bytes = std::max(cost.sram_bytes, more.sram_bytes);
 }
 
 // Adds a stream's time and memory. `layer_at` is called for each operation in order, with the
@@ -34,8 +43,9 @@ Result<> add_stream(const ethosu::Executable& executable, const ethosu::System& 
                     const std::function<size_t(size_t word)>& layer_at, Performance& performance) {
   const ethosu::Estimate estimate = TRY(ethosu::estimate(executable, system));
   for (const ethosu::OperationEstimate& operation : estimate.operations) {
-    add(operation, system, performance.layers[layer_at(operation.word)]);
-    add(operation, system, performance.total);
+    const LayerCost cost = cost_of(operation, system);
+    add(cost, performance.layers[layer_at(operation.word)]);
+    add(cost, performance.total);
     const int64_t live_bytes = operation.live.scratch + operation.live.fast_scratch;
     performance.peak_live_bytes = std::max(performance.peak_live_bytes, live_bytes);
     performance.live_byte_cycles += static_cast<double>(live_bytes) * operation.cycles;
@@ -118,24 +128,41 @@ Result<> add_compilation(const Graph& prepared, const ethosu::Compilation& compi
   return {};
 }
 
-Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::System& system,
-                            size_t owner, const std::string& origin, Performance& performance) {
+Result<Performance> measure_foreign_stream(const ethosu::Executable& executable,
+                                           const ethosu::System& system,
+                                           const std::string& origin) {
+  Performance performance;
   const ethosu::Program program = TRY(ethosu::decode_program(executable.payload.view()));
   std::map<size_t, size_t> layers;  // By the word of each of their operations.
   for (const StreamLayer& layer : find_layers(program, executable).layers) {
     for (const size_t each : layer.operations)
       layers[program.operations[each].word] = performance.layers.size();
     performance.layers.push_back({.id = {std::string(layer.type), "", layer.origin + origin},
-                                  .operators = {owner},
+
                                   .pixels = layer.extent.height * layer.extent.width});
   }
-  if (layers.empty()) performance.layers.push_back({{"DMA", "", "word 0" + origin}, {owner}});
+  if (layers.empty()) performance.layers.push_back({{"DMA", "", "word 0" + origin}});
   // A DMA of constants serves the layer after it.
   const auto layer_at = [&](size_t word) {
     const auto next = layers.lower_bound(word);
     return next == layers.end() ? performance.layers.size() - 1 : next->second;
   };
-  return add_stream(executable, system, layer_at, performance);
+  TRY(add_stream(executable, system, layer_at, performance));
+  return performance;
+}
+
+void add_call(const Performance& stream, size_t owner, Performance& performance) {
+  for (const LayerCost& layer : stream.layers) {
+    performance.layers.push_back(layer);
+    performance.layers.back().operators = {owner};
+  }
+  add(stream.total, performance.total);
+  performance.live_byte_cycles += stream.live_byte_cycles;
+  performance.command_bytes += stream.command_bytes;
+  performance.weights_bytes += stream.weights_bytes;
+  for (const auto most : {&Performance::scratch_bytes, &Performance::fast_scratch_bytes,
+                          &Performance::peak_live_bytes})
+    performance.*most = std::max(performance.*most, stream.*most);
 }
 
 void Effort::add(const Graph& graph, const Node& node) {

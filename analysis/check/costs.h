@@ -18,9 +18,12 @@ Result<> add_compilation(const Graph& prepared, const ethosu::Compilation& compi
                          Performance& performance);
 
 // Of a stream that another compiler may have made. Its layers are those of find_layers(), and
-// belong to the operator `owner`. `origin` ends their own.
-Result<> add_foreign_stream(const ethosu::Executable& executable, const ethosu::System& system,
-                            size_t owner, const std::string& origin, Performance& performance);
+// `origin` ends their own.
+Result<Performance> measure_foreign_stream(const ethosu::Executable& executable,
+                                           const ethosu::System& system, const std::string& origin);
+
+// Adds a run of such a stream, whose layers belong to the operator `owner`.
+void add_call(const Performance& stream, size_t owner, Performance& performance);
 
 // How much some nodes give the compiler to do.
 struct Effort {

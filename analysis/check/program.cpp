@@ -49,7 +49,7 @@ class ProgramChecker {
     for (const pte::Call& call : method_.calls) {
       compatibility_.operators.push_back(
           call.delegate ? TRY(within(fmt::format("delegate {}", *call.delegate),
-                                     place_delegate(*call.delegate)))
+                                     call_delegate(*call.delegate)))
                         : place_on_cpu(call));
     }
     compatibility_.regions = regions_of(method_, compatibility_.operators);
@@ -69,13 +69,34 @@ class ProgramChecker {
             !converts};
   }
 
-  Result<Operator> place_delegate(size_t index) {
+  // What is found at a delegate's first call, and holds for the others.
+  struct Placed {
+    Operator each;
+    size_t accelerated = 0;
+    Performance stream;
+    std::vector<Kernel> kernels;
+  };
+
+  Result<Operator> call_delegate(size_t index) {
+    const auto [entry, is_new] = placed_.try_emplace(index);
+    Placed& placed = entry->second;
+    if (is_new) TRY(place_delegate(index, placed));
+    accelerated_ += placed.accelerated;
+    add_call(placed.stream, compatibility_.operators.size(), performance_);
+    // The file holds them once.
+    placed.stream.command_bytes = placed.stream.weights_bytes = 0;
+    if (report_.vulkan) report_.vulkan->kernels.append_range(placed.kernels);
+    return placed.each;
+  }
+
+  Result<> place_delegate(size_t index, Placed& placed) {
     const pte::Delegate& delegate = method_.delegates[index];
-    Operator each = {{delegate.backend, "", fmt::format("delegate {}", index)}};
+    Operator& each = placed.each;
+    each = {{delegate.backend, "", fmt::format("delegate {}", index)}};
     if (delegate.backend == kEthosuBackend) {
-      TRY(place_stream(index, each));
+      TRY(place_stream(index, placed));
     } else if (delegate.backend == kVgfBackend && !report_.system) {
-      TRY(place_vgf(delegate, each));
+      TRY(place_vgf(delegate, placed));
     } else if (delegate.backend == kVgfBackend) {
       each.reason = "it is a VGF, for Vulkan";
       each.remedy = "check it with --target-profile vulkan, or export with EthosUPartitioner";
@@ -85,10 +106,11 @@ class ProgramChecker {
     }
     if (each.placement == Placement::Nowhere) cannot_run_ = true;
     each.is_refused = !each.reason.empty();
-    return each;
+    return {};
   }
 
-  Result<> place_stream(size_t index, Operator& each) {
+  Result<> place_stream(size_t index, Placed& placed) {
+    Operator& each = placed.each;
     const pte::Delegate& delegate = method_.delegates[index];
     const ethosu::Executable executable = TRY(ethosu::read_executable(delegate.payload));
     const ethosu::Accelerator* npu =
@@ -100,12 +122,10 @@ class ProgramChecker {
       return {};
     }
     const ethosu::System& system = *report_.system;
-    const size_t layers = performance_.layers.size();
     const std::string origin =
         method_.delegates.size() > 1 ? fmt::format(" of delegate {}", index) : "";
-    TRY(add_foreign_stream(executable, system, compatibility_.operators.size(), origin,
-                           performance_));
-    accelerated_ += performance_.layers.size() - layers;
+    placed.stream = TRY(measure_foreign_stream(executable, system, origin));
+    placed.accelerated = placed.stream.layers.size();
     each.placement = Placement::Npu;
     compare_option(delegate, "--system-config", system.system_config);
     compare_option(delegate, "--memory-mode", system.memory_mode);
@@ -122,19 +142,20 @@ class ProgramChecker {
       compatibility_.warnings.push_back(warning);
   }
 
-  Result<> place_vgf(const pte::Delegate& delegate, Operator& each) {
+  Result<> place_vgf(const pte::Delegate& delegate, Placed& placed) {
+    Operator& each = placed.each;
     const Model model = TRY(load_model(delegate.payload));
     const Report inner = TRY(check_for_vulkan(model, options_));
     if (!report_.vulkan) report_.vulkan = {inner.vulkan->device, inner.vulkan->lacks};
     VulkanFindings& findings = *report_.vulkan;
-    findings.kernels.append_range(inner.vulkan->kernels);
+    placed.kernels = inner.vulkan->kernels;
     findings.scratch_bytes += inner.vulkan->scratch_bytes;
     for (const std::string& problem : inner.vulkan->executorch_problems) {
       findings.executorch_problems.push_back(fmt::format("{}: {}", each.id.origin, problem));
     }
     const std::vector<Operator>& operators = inner.compatibility.operators;
     if (inner.compatibility.status == Status::Ok) {
-      accelerated_ += std::ranges::count(operators, Placement::Gpu, &Operator::placement);
+      placed.accelerated = std::ranges::count(operators, Placement::Gpu, &Operator::placement);
       each.placement = Placement::Gpu;
       return {};
     }
@@ -187,6 +208,7 @@ class ProgramChecker {
   Report& report_;
   Compatibility& compatibility_;
   Performance performance_;
+  std::map<size_t, Placed> placed_;
   // A stream does not record its operators, so each of its layers counts as one.
   size_t accelerated_ = 0;
   std::vector<size_t> conversions_;  // They count neither way.
