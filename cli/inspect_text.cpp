@@ -183,8 +183,9 @@ class ProgramPrinter {
     std::string text = fmt::format("method {}\n", quote(method.name)) +
                        tensor_lines("input", method.inputs) +
                        tensor_lines("output", method.outputs);
-    text += fmt::format("{}, in order with the work on the CPU:\n",
-                        counted(delegated, "delegated region"));
+    text += delegated == 0
+                ? "no delegated region\n"
+                : counted(delegated, "delegated region") + ", in order with the CPU's work:\n";
     text += listed(method.regions, std::max(most_, kFewRegions), "regions",
                    [&](size_t, const inspect::RegionSummary& region) {
                      if (region.delegate) return delegate_lines(*region.delegate);

@@ -107,6 +107,10 @@ bool has_room(const FeatureMap& map, int64_t channels) {
                     : channels * map.type.bytes < map.stride_x;
 }
 
+bool overlap(const Sources& few, const Sources& many) {
+  return std::ranges::any_of(few, [&](size_t each) { return many.contains(each); });
+}
+
 Range range_of(const ethosu::IoTensor& port) {
   return {port.region, port.offset_bytes, type_of(port).size_bytes()};
 }
@@ -127,6 +131,7 @@ class LayerFinder {
     for (const ethosu::IoTensor& port : executable_.outputs)
       out_.outputs.push_back(writers_.read(Footprint(range_of(port))));
     out_.is_complete = writers_.is_complete();
+    renumber();
     return std::move(out_);
   }
 
@@ -164,15 +169,10 @@ class LayerFinder {
                              size_t layer) const {
     const Progress& progress = progress_[layer];
     if (progress.first == nullptr || likeness(*progress.first) != likeness(kernel)) return false;
-    for (const Sources& operand : sources) {
-      if (!operand.empty() && *operand.rbegin() >= first_layer_ + layer) return false;
-    }
     const FeatureMap& ofm = kernel.ofm;
     if (ofm.in_memory() && progress.sequels.contains(ofm.address(0, 0, 0))) return true;
-    const auto overlaps = [](const Sources& a, const Sources& b) {
-      return a == b || std::ranges::any_of(a, [&](size_t each) { return b.contains(each); });
-    };
-    if (!std::ranges::equal(sources, out_.layers[layer].sources, overlaps)) return false;
+    const auto agree = [](const Sources& a, const Sources& b) { return a == b || overlap(a, b); };
+    if (!std::ranges::equal(sources, out_.layers[layer].sources, agree)) return false;
     // Only addresses tell a further slice from a twin layer.
     return !kernel.has_records() || progress.records.contains(records_of(kernel)) ||
            !has_plain_addresses(kernel);
@@ -190,13 +190,34 @@ class LayerFinder {
                            .origin = fmt::format("word {}", word),
                            .extent = {1, first != nullptr ? first->computed().width : 1, 0}});
     progress_.push_back({first});
+    order_.push_back(out_.layers.size() - 1);
     return out_.layers.size() - 1;
   }
 
+  // Lets the first of these layers read `sources`, by moving it and all that depend on it to the
+  // end. It cannot if one of those is a source.
+  bool let_read(std::span<size_t> latest, const std::array<Sources, 2>& sources) const {
+    Sources dependants = {first_layer_ + latest[0]};
+    const auto depends = [&](const std::array<Sources, 2>& operands) {
+      return overlap(dependants, operands[0]) || overlap(dependants, operands[1]);
+    };
+    for (const size_t layer : latest) {
+      if (depends(out_.layers[layer].sources)) dependants.insert(first_layer_ + layer);
+    }
+    if (depends(sources)) return false;
+    const auto is_read = [&](size_t layer) {
+      return sources[0].contains(first_layer_ + layer) || sources[1].contains(first_layer_ + layer);
+    };
+    const auto stays = [&](size_t layer) { return !dependants.contains(first_layer_ + layer); };
+    if (std::ranges::any_of(latest, is_read)) std::ranges::stable_partition(latest, stays);
+    return true;
+  }
+
   size_t layer_of(const Kernel& kernel, size_t operation, const std::array<Sources, 2>& sources) {
-    const size_t count = out_.layers.size();
-    for (size_t back = 1; back <= std::min(count, kMaxCascadeLayers); ++back) {
-      if (belongs(kernel, sources, count - back)) return count - back;
+    for (size_t back = 1; back <= std::min(order_.size(), kMaxCascadeLayers); ++back) {
+      const std::span latest = std::span(order_).last(back);
+      const size_t layer = latest[0];
+      if (belongs(kernel, sources, layer) && let_read(latest, sources)) return layer;
     }
     return start_layer(operation);
   }
@@ -240,7 +261,10 @@ class LayerFinder {
   void add_dma(const ethosu::Dma& dma, size_t operation) {
     const auto footprint = [&](const Range& row, ethosu::DmaStrides strides, bool is_source) {
       const bool is_indexed = dma.indices && dma.indices->on_source == is_source;
-      return Footprint(row, is_indexed ? dma.indices->highest + 1 : dma.rows, dma.planes, strides);
+      const int64_t rows = is_indexed ? dma.indices->highest + 1 : dma.rows;
+      // These already end past any region, and more could overflow.
+      const int64_t most = 2 + INT32_MAX / std::max<int64_t>(std::abs(strides.row), 1);
+      return Footprint(row, std::min(rows, most), dma.planes, strides);
     };
     const Footprint written = footprint(dma.destination, dma.destination_strides, false);
     std::array<Sources, 2> sources = {
@@ -257,14 +281,32 @@ class LayerFinder {
       fetched_[{region, address}] = dma.source;
       return writers_.write(written, Writers::kNobody);
     }
-    if (out_.layers.empty() || progress_.back().first != nullptr ||
-        out_.layers.back().sources != sources)
+    if (order_.empty() || progress_[order_.back()].first != nullptr ||
+        out_.layers[order_.back()].sources != sources)
       out_.layers[start_layer(operation)].sources = sources;
-    StreamLayer& layer = out_.layers.back();
+    StreamLayer& layer = out_.layers[order_.back()];
     layer.operations.push_back(operation);
     const int64_t bytes = saturating_product(dma.source.bytes, dma.rows * dma.planes);
     layer.extent.depth += std::min(bytes, INT64_MAX - layer.extent.depth);
-    writers_.write(written, first_layer_ + out_.layers.size() - 1);
+    writers_.write(written, first_layer_ + order_.back());
+  }
+
+  void renumber() {
+    std::vector<size_t> numbers(std::from_range,
+                                std::views::iota(0UZ, first_layer_ + order_.size()));
+    std::vector<StreamLayer> ordered;
+    ordered.reserve(order_.size());
+    for (const size_t layer : order_) {
+      numbers[first_layer_ + layer] = first_layer_ + ordered.size();
+      ordered.push_back(std::move(out_.layers[layer]));
+    }
+    const auto update = [&](Sources& sources) {
+      const auto number = [&](size_t source) { return numbers[source]; };
+      sources = Sources(std::from_range, std::views::transform(sources, number));
+    };
+    for (StreamLayer& layer : ordered) std::ranges::for_each(layer.sources, update);
+    std::ranges::for_each(out_.outputs, update);
+    out_.layers = std::move(ordered);
   }
 
   const ethosu::Program& program_;
@@ -272,6 +314,7 @@ class LayerFinder {
   size_t first_layer_;
   StreamLayers out_;
   std::vector<Progress> progress_;  // Per layer.
+  std::vector<size_t> order_;       // Of the layers, with each after its sources.
   Writers writers_;
   std::map<int, Sources> chains_;
   Sources accumulators_;

@@ -104,7 +104,7 @@ class MethodOutliner {
     if (hash.empty()) hash = hash_text(delegate.payload);
     properties.push_back({"payload", Role::Constant, hash});
     for (const auto& [key, value] : delegate.specs)
-      properties.push_back({excerpt(key), Role::Attribute, printable(value)});
+      properties.push_back({excerpt(key), Role::Constant, printable(value)});
   }
 
   static void add_literals(const pte::Call& call, std::vector<Property>& properties) {

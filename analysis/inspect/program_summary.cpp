@@ -9,6 +9,7 @@
 #include "analysis/inspect/document.h"
 #include "analysis/inspect/stream.h"
 #include "analysis/inspect/summary.h"
+#include "base/figures.h"
 
 namespace tosac::inspect {
 namespace {
@@ -48,6 +49,14 @@ PayloadSummary summarise_payload(const pte::Delegate& delegate) {
   if (const Result<> read = read_payload(delegate.payload, summary); !read)
     summary.problem = read.error();
   return summary;
+}
+
+// The user's own model has no such call, so a finding says where it comes from.
+bool pools_channels(const pte::Method& method, const pte::Call& call) {
+  if (!call.name.starts_with("aten::avg_pool3d") || call.inputs.empty() || call.literals.empty())
+    return false;
+  const Shape& shape = method.tensors[call.inputs[0]].shape;
+  return shape.size() == 5 && shape[1] == 1 && call.literals[0].text.ends_with(",1,1]");
 }
 
 // By tensor. Nothing where two calls disagree.
@@ -148,9 +157,9 @@ class ProgramSummariser {
     MethodSummary summary = {method.name, describe(method.inputs), describe(method.outputs),
                              method.literals};
     add_delegates(summary);
-    std::set<const uint8_t*> counted;
+    std::set<const uint8_t*> seen;
     for (const pte::Tensor& tensor : method.tensors) {
-      if (tensor.is_constant && (!tensor.data || counted.insert(tensor.data->data()).second))
+      if (tensor.is_constant && (!tensor.data || seen.insert(tensor.data->data()).second))
         add(summary.weights_bytes, tensor.size_bytes);
     }
     check::Compatibility layout;
@@ -206,9 +215,12 @@ class ProgramSummariser {
         std::ranges::count(layout.regions, Placement::Npu, &check::Region::placement);
     for (const check::Split& split : check::find_splits(layout)) {
       Finding& cause = findings.emplace_back(finding_of("fragmentation", split.sum.operators));
-      cause.message = fmt::format("{} of the splits into {} delegated regions {} caused by {}",
-                                  split.regions.size(), delegated,
-                                  split.regions.size() == 1 ? "is" : "are", cause.message);
+      const size_t times = split.regions.size();
+      cause.message = fmt::format("the program is in {} regions, and is split {} by {}", delegated,
+                                  times == 1 ? "once" : counted(times, "time"), cause.message);
+      const auto normalises = [&](size_t i) { return pools_channels(*method_, method_->calls[i]); };
+      if (std::ranges::any_of(cause.operators, normalises))
+        cause.message += ". An avg_pool3d over channels is part of PyTorch's LocalResponseNorm";
       cause.bytes = split.sum.input_bytes + split.sum.output_bytes;
       Finding island = finding_of("float-island", float_calls(split, layout));
       if (island.operators.empty()) continue;

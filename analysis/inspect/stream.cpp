@@ -86,8 +86,9 @@ struct Properties {
       if (k.ifm2 || k.kind == KernelKind::LeakyRelu)
         add_scale("input2_scale", k.input_scales[1].scale);
     } else if (k.kind == KernelKind::Add || k.kind == KernelKind::Sub) {
-      constexpr std::string_view kScaled[] = {"both", "first", "second"};
-      add("scaled_operand", "{}", kScaled[std::to_underlying(k.operand_scaling)]);
+      constexpr const char* kScaled[] = {"both", "first", "second"};
+      list.push_back(
+          {"scaled_operand", Role::Constant, kScaled[std::to_underlying(k.operand_scaling)]});
       add_scale("input_scale", k.opa_scale);
       if (k.operand_scaling == ethosu::OperandScaling::Both16)
         add_scale("input2_scale", k.opb_scale);
@@ -110,7 +111,9 @@ struct Properties {
     add_zero_point("output_zp", k.ofm);
     if (k.global_scale) add_scale("output_scale", *k.global_scale);
     add("rounding", "{}", ethosu::rounding_name(k.rounding.mode));
-    if (k.clamps) add("clamp", "[{},{}]", k.activation_min, k.activation_max);
+    // It follows from the quantisation, and so is no part of the structure.
+    const Tensor clamp = integer_tensor({DType::Int32, {2}}, {k.activation_min, k.activation_max});
+    if (k.clamps) list.push_back(constant_property("clamp", Role::Constant, clamp));
     if (k.activation == ethosu::Activation::Tanh) add("activation", "tanh");
     if (k.activation == ethosu::Activation::Sigmoid) add("activation", "sigmoid");
     if (k.transpose != ethosu::u85::Transpose::Hwc)
@@ -202,6 +205,7 @@ class StreamOutliner {
     Constants& constants = constants_[index];
     if (std::ranges::binary_search(layer.slices, operation)) TRY(read_slice(kernel, constants));
     if (kernel.table && !constants.table) {
+      TRY(spend(kernel.table->bytes));
       const Bytes bytes = TRY(memory_.read(*kernel.table));
       constants.table = {{DType::Int8, {std::ssize(bytes)}}, SharedBytes::copy_of(bytes)};
     }
@@ -233,7 +237,10 @@ class StreamOutliner {
   Result<> read_operand(const FeatureMap& map, size_t operand, Constants& constants) {
     std::vector<int64_t>& values = constants.operands[operand];
     if (map.storage == ethosu::Storage::Scalar) values = {map.scalar};
-    if (!map.in_memory() || !constants.parts.emplace(operand, map.bases[0]).second) return {};
+    const bool is_all_padding = std::min(map.extent.height, map.extent.width) < 1;
+    if (!map.in_memory() || is_all_padding ||
+        !constants.parts.emplace(operand, map.bases[0]).second)
+      return {};
     TRY(spend(saturating_product(map.extent.elements(), sizeof(int64_t))));
     std::vector<int64_t> row(map.extent.width * map.extent.depth);
     // Scratch that nothing has written is no constant.

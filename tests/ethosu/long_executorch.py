@@ -1,13 +1,15 @@
 """Unmodified ExecuTorch exports real networks for Ethos-U, with tosac in place of Vela."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from tests import mlia
 from tests.ethosu import networks
-from tests.harness import arm_reference, convert, load_all
+from tests.harness import arm_reference, convert, load_all, report
 from tests.models import environment
-from tests.models.catalogue import ETHOS_U_MODELS, Model
+from tests.models.catalogue import ETHOS_U_MODELS, UNQUANTISED_FOR_ETHOS_U, Model
 
 
 @pytest.mark.parametrize("model", ETHOS_U_MODELS, ids=lambda model: model.name)
@@ -38,7 +40,15 @@ def test_the_streams_inside_the_pte_are_ours_and_right(tmp_path, model):
         print(f"{tosa.stem}: equal to Arm's reference model, and within {error} of PyTorch")
         assert error <= 6
 
-    compatibility, performance = mlia.check(model.folder / f"{model.name}.pte", model.npu, *mode)
+    program = model.folder / f"{model.name}.pte"
+    inspected = report("inspect", program, "--extract", tmp_path / "payloads")
+    for delegate, tosa in zip(inspected["delegates"], partitions, strict=True):
+        assert Path(delegate["file"]).read_bytes() == tosa.with_suffix(".bin").read_bytes()
+    splits = [each["message"] for each in inspected["findings"] if each["kind"] == "fragmentation"]
+    assert len(splits) == len(partitions) - 1
+    assert all("aten::avg_pool3d" in each and "LocalResponseNorm" in each for each in splits)
+
+    compatibility, performance = mlia.check(program, model.npu, *mode)
     # ExecuTorch leaves a U55's bilinear resize to the CPU.
     is_whole = len(partitions) == 1 and (model.network != "upscaler" or "u85" in model.npu)
     assert compatibility["status"] == ("ok" if is_whole else "partial")
@@ -55,3 +65,12 @@ def test_an_exported_fp32_mobilenet_v2_needs_quantising():
     (advice,) = mlia.advice(compatibility, "quantise")
     print(advice["message"])
     assert advice["details"]["estimated_cycles_after"] > 1e6
+
+
+def test_an_export_in_floats_has_no_region():
+    model = UNQUANTISED_FOR_ETHOS_U
+    assert environment.export([model])
+    done = report("inspect", model.folder / f"{model.name}.pte")
+    assert (done["delegates"], done["op_counts"]["aten::convolution.out"]) == ([], 3)
+    assert done["macs"] == 32 * 32 * 9 * 16 * (3 + 24) + 16 * 16 * 9 * 24 * 32 + 32 * 100
+    assert "in floats" in done["findings"][0]["message"]

@@ -68,3 +68,5 @@ ETHOS_U_MODELS = (
     Model("lrn_net", "int8", route="ethos_u", npu="ethos-u85-256"),
     Model("transformer", "int8", route="ethos_u", npu="ethos-u85-256"),
 )
+# ExecuTorch delegates none of it.
+UNQUANTISED_FOR_ETHOS_U = Model("lrn_net", "fp32", route="ethos_u", npu="ethos-u85-256")

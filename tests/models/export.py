@@ -25,7 +25,7 @@ from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.exir.delegate import executorch_call_delegate
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-from tests.models.catalogue import ETHOS_U_MODELS, MODELS, Model, Precision
+from tests.models.catalogue import ETHOS_U_MODELS, MODELS, UNQUANTISED_FOR_ETHOS_U, Model, Precision
 from tests.models.networks import NETWORKS, Network
 
 _SEED = 1
@@ -134,7 +134,7 @@ def _export(model: Model) -> None:
 
 
 def main() -> None:
-    models = {model.name: model for model in MODELS + ETHOS_U_MODELS}
+    models = {model.name: model for model in (*MODELS, *ETHOS_U_MODELS, UNQUANTISED_FOR_ETHOS_U)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=models)
     # The thread count changes how sums round, and so the exported files.
