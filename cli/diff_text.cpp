@@ -45,15 +45,14 @@ std::string counts_change(const OpCounts& counts) {
   std::vector<std::string> parts;
   if (!removed.empty()) parts.push_back("removed " + counts_text(removed));
   if (!added.empty()) parts.push_back("added " + counts_text(added));
-  return parts.empty() ? "changed operands or types, and no count of operators"
-                       : fmt::format("{}", fmt::join(parts, "; "));
+  return parts.empty() ? "rewrote operators in place" : fmt::format("{}", fmt::join(parts, "; "));
 }
 
 std::string map_text(const diff::FittedError& fit) {
   if (fit.map.scale == 0) return "none fits";
-  return fmt::format("{} = {:.4g} * ({}{} {} {:.1f})", fit.maps_b ? 'A' : 'B', fit.map.scale,
-                     fit.maps_b ? 'B' : 'A', fit.is_rescaled ? " rescaled" : "",
-                     fit.map.zero_point < 0 ? '+' : '-', std::abs(fit.map.zero_point));
+  return fmt::format("{:.3g} * ({}{} {} {:.1f})", fit.map.scale, fit.maps_b ? 'B' : 'A',
+                     fit.is_rescaled ? "'" : "", fit.map.zero_point < 0 ? '+' : '-',
+                     std::abs(fit.map.zero_point));
 }
 
 class Printer {
@@ -88,9 +87,10 @@ class Printer {
   }
 
   void add_subject(char letter, const diff::Subject& subject) {
-    out_ += fmt::format(
-        "{}: {} ({}, {}, {} MACs)\n", letter, printable(subject.name), subject.document.format,
-        counted(subject.outline.operators.size(), "operator"), grouped(subject.macs()));
+    out_ +=
+        fmt::format("{}: {} ({}, {}, {} MACs{})\n", letter, printable(subject.name),
+                    subject.document.format, counted(subject.outline.operators.size(), "operator"),
+                    grouped(subject.macs()), subject.program() != nullptr ? " on the CPU" : "");
   }
 
   void add_transforms() {
@@ -307,8 +307,11 @@ class Printer {
     for (const std::string& how : run.inputs) out_ += wrapped(2, how);
     const size_t identical = std::ranges::count_if(run.layers, &TensorError::is_identical);
     const auto is_mapped = [](const TensorError& each) { return each.fitted && !each.direct; };
-    if (std::ranges::any_of(run.layers, is_mapped) || std::ranges::any_of(run.outputs, is_mapped))
-      out_ += "  Integers are compared after the affine map that fits best, which is given last.\n";
+    if (std::ranges::any_of(run.layers, is_mapped) || std::ranges::any_of(run.outputs, is_mapped)) {
+      out_ += wrapped(2,
+                      "Integers are compared after the affine map that fits best, given last. "
+                      "A ' marks sums that first take the per-channel scales of their RESCALE.");
+    }
     if (run.first_parting) {
       const TensorError& first = run.layers[*run.first_parting];
       out_ +=
@@ -332,6 +335,9 @@ class Printer {
       out_ += fmt::format("  All matched outputs are identical: {}.\n", run.outputs.size());
       return;
     }
+    if (std::ranges::all_of(rows | std::views::drop(1),
+                            [](const Row& row) { return row[1].empty(); }))
+      rows[0][1].clear();
     out_ += table(rows, "<>>><");
     if (!layers.empty() && layers.size() < run.layers.size()) {
       out_ += fmt::format("  Those are {} of {}; --verbose lists all.\n", layers.size(),
@@ -384,7 +390,7 @@ std::string summary_of(const Diff& diff) {
     if (!values.empty()) return fmt::format("Same structure, different {}.", listed(values));
     return diff.run && diff.other_differences.empty()
                ? "Same structure and values, but different outputs."
-               : "Same structure, weights and quantisation, but compiled differently.";
+               : "Same structure, weights and quantisation, but the compiled files differ.";
   }
   std::vector<std::string> parts;
   for (const std::string_view status : {"added", "removed", "changed"}) {
@@ -396,9 +402,10 @@ std::string summary_of(const Diff& diff) {
         fmt::format("{} {}", parts.empty() ? counted(count, "operator") : grouped(count), status));
   }
   const size_t ports = diff.changes.inputs.size() + diff.changes.outputs.size();
+  if (!parts.empty()) parts = {listed(parts)};
   if (ports > 0) parts.push_back(counted(ports, "port") + " changed");
   if (parts.empty()) parts.emplace_back("inside the delegates");
-  return fmt::format("Different structure: {}.{}", listed(parts),
+  return fmt::format("Different structure: {}.{}", fmt::join(parts, "; "),
                      values.empty() ? "" : fmt::format(" Different {} too.", listed(values)));
 }
 

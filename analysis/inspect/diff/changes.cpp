@@ -265,9 +265,12 @@ std::vector<Entry> merged_order(const Pairing& pairing) {
       if (!pairing.in_b[next]) entries.push_back({.a = next});
     }
   };
-  for (size_t b = 0; b < pairing.in_a.size(); ++b) {
-    add_removed(pairing.in_a[b].value_or(0));
-    entries.push_back({pairing.in_a[b], b});
+  for (size_t b = 0; b < pairing.in_a.size();) {
+    size_t matched = b;
+    while (matched < pairing.in_a.size() && !pairing.in_a[matched]) ++matched;
+    add_removed(matched < pairing.in_a.size() ? *pairing.in_a[matched] : pairing.in_b.size());
+    for (; b < std::min(matched + 1, pairing.in_a.size()); ++b)
+      entries.push_back({pairing.in_a[b], b});
   }
   add_removed(pairing.in_b.size());
   return entries;

@@ -1,8 +1,9 @@
 #include "analysis/inspect/diff/diff.h"
 
 #include <algorithm>
-#include <ranges>
+#include <map>
 
+#include "analysis/inspect/program_outline.h"
 #include "base/figures.h"
 #include "base/text.h"
 
@@ -50,46 +51,62 @@ std::vector<std::string> compare_executables(const ethosu::Executable& a,
   return found;
 }
 
-Result<> compare_payloads(size_t call, size_t in_a, size_t in_b, const PassOptions& passes,
-                          Diff& diff) {
+// Returns whether it could read both.
+Result<bool> compare_payloads(size_t call, size_t in_a, size_t in_b, const PassOptions& passes,
+                              Diff& diff) {
   const SharedBytes& a = diff.a.program()->methods[0].delegates[in_a].payload;
   const SharedBytes& b = diff.b.program()->methods[0].delegates[in_b].payload;
   Result<inspect::Document> of_a = inspect::open_document(a);
   Result<inspect::Document> of_b = inspect::open_document(b);
   // Another back end's payload is only bytes, and the outline has their hash.
-  if (!of_a || !of_b || std::holds_alternative<pte::Program>(of_a->contents)) return {};
+  if (!of_a || !of_b || std::holds_alternative<pte::Program>(of_a->contents)) return false;
   Diff payloads = TRY(compare({fmt::format("{}#{}", diff.a.name, in_a), std::move(*of_a)},
                               {fmt::format("{}#{}", diff.b.name, in_b), std::move(*of_b)}, passes));
   payloads.call = call;
   diff.delegates.push_back(std::move(payloads));
-  return {};
+  return true;
+}
+
+// An application calls these by name.
+void compare_other_methods(std::span<const pte::Method> a, std::span<const pte::Method> b,
+                           std::vector<std::string>& found) {
+  std::map<std::string_view, std::array<const pte::Method*, 2>> methods;
+  for (const pte::Method& method : a.subspan(1)) methods[method.name][0] = &method;
+  for (const pte::Method& method : b.subspan(1)) methods[method.name][1] = &method;
+  for (const auto& [name, pair] : methods) {
+    const auto [of_a, of_b] = pair;
+    if (of_a == nullptr || of_b == nullptr) {
+      found.push_back(
+          fmt::format("method {} is {}", quote(name), of_a == nullptr ? "added" : "removed"));
+    } else if (!find_changes(inspect::outline_of(*of_a), inspect::outline_of(*of_b)).empty() ||
+               !std::ranges::equal(of_a->literals, of_b->literals, {}, &pte::Literal::text,
+                                   &pte::Literal::text)) {
+      found.push_back(fmt::format("method {} differs", quote(name)));
+    }
+  }
 }
 
 Result<> compare_programs(const PassOptions& passes, Diff& diff) {
   const std::vector<pte::Method>& a = diff.a.program()->methods;
   const std::vector<pte::Method>& b = diff.b.program()->methods;
-  std::vector<bool> is_done(a[0].delegates.size());
+  // A delegate may be called more than once.
+  std::map<std::pair<size_t, size_t>, bool> pairs;
+  std::vector<bool> is_compared(a[0].calls.size());
   for (size_t i = 0; i < a[0].calls.size(); ++i) {
     const std::optional<size_t> partner = diff.changes.matching.operators.in_b[i];
     const std::optional<size_t> in_a = a[0].calls[i].delegate;
     const std::optional<size_t> in_b = partner ? b[0].calls[*partner].delegate : std::nullopt;
-    if (!in_a || !in_b || is_done[*in_a]) continue;
-    is_done[*in_a] = true;
-    TRY(compare_payloads(i, *in_a, *in_b, passes, diff));
+    if (!in_a || !in_b) continue;
+    const auto [pair, is_new] = pairs.try_emplace({*in_a, *in_b});
+    if (is_new) pair->second = TRY(compare_payloads(i, *in_a, *in_b, passes, diff));
+    is_compared[i] = pair->second;
   }
-  std::vector<bool> is_compared(a[0].calls.size());
-  for (const Diff& delegate : diff.delegates) is_compared[delegate.call] = true;
   for (Entry& entry : diff.changes.operators) {
     if (entry.a && is_compared[*entry.a])
       std::erase_if(entry.changes, [](const Change& each) { return each.what == "payload"; });
   }
   std::erase_if(diff.changes.operators, std::mem_fn(&Entry::is_unchanged));
-  if (a.size() != b.size()) {
-    diff.other_differences.push_back(fmt::format("methods: {} -> {}", a.size(), b.size()));
-  } else if (a.size() > 1 && diff.a.document.file != diff.b.document.file) {
-    diff.notes.push_back(
-        fmt::format("Of {}, only {} was compared.", counted(a.size(), "method"), quote(a[0].name)));
-  }
+  compare_other_methods(a, b, diff.other_differences);
   return {};
 }
 

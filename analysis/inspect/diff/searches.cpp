@@ -105,14 +105,18 @@ class State {
         int best = 0;
         for (const Reached& y : of_b.found()) {
           if (partners_[0][x.vertex] != y.vertex) continue;
-          best = std::max(best, std::max(2, 10 - x.steps - y.steps) + (x.way == y.way ? 1 : 0));
+          best = std::max(best,
+                          std::max(2, 20 - 4 * (x.steps + y.steps - 2)) + (x.way == y.way ? 1 : 0));
         }
         support += best;
       }
-      evidence.score += kPoint * std::min(support, 20);
+      evidence.score += kPoint * std::min(support, 44);
+      // What lies between a pair and its anchors on one side only will have no partner.
+      if (support > 0 && of_a.is_complete && of_b.is_complete)
+        evidence.score -= 3 * kPoint * std::min(std::abs(of_a.passed - of_b.passed), 6);
       evidence.is_supported |= support > 0;
       if (support == 0 && of_a.is_decisive() && of_b.is_decisive()) {
-        evidence.score -= 8 * kPoint;
+        evidence.score -= 12 * kPoint;
         evidence.is_contradicted = true;
       }
     }
@@ -126,6 +130,7 @@ class State {
   struct Anchors {
     std::array<Reached, kMaxVisited> list;
     size_t count = 0;
+    int passed = 0;  // Free vertices on those ways, but for glue.
     bool is_complete = true;
 
     [[nodiscard]] std::span<const Reached> found() const { return {list.data(), count}; }
@@ -135,8 +140,8 @@ class State {
   static int likeness(const Vertex& a, const Vertex& b) {
     int points = 0;
     for (const Detail detail : {kExact, kLayout, kShape})
-      points += a.labels[detail] == b.labels[detail] ? 3 : 0;
-    if (a.has_fingerprint && a.labels[kExact] == b.labels[kExact]) points += 12;
+      points += a.labels[detail] == b.labels[detail] ? 8 : 0;
+    if (a.has_fingerprint && a.labels[kExact] == b.labels[kExact]) points += 30;
     int unlike_signs = 0;
     for (const Direction direction : kDirections) {
       for (size_t c = 0; c < kContexts; ++c)
@@ -156,6 +161,7 @@ class State {
         anchors.list[anchors.count++] = from;
         continue;
       }
+      anchors.passed += at(side, from.vertex).is_glue ? 0 : 1;
       for (const auto& [vertex, slot, result] : at(side, from.vertex).links[direction]) {
         if (count == kMaxVisited) {
           anchors.is_complete = false;
