@@ -89,16 +89,20 @@ class Comparer {
     std::vector<Change> changes;
     add_type_change(a.outputs, b.outputs, changes);
     if (is_rewired) changes.push_back(rewiring(a.inputs, b.inputs));
-    for (const Property& property : a.properties) {
-      const Aspect aspect = aspect_of(a_, a, property);
-      if (const Property* other = find_property(b, property.name)) {
-        add_property_change(property, *other, aspect, changes);
+    const auto counterpart = [](const Operator& own, size_t i, const Operator& other) {
+      const std::string& name = own.properties[i].name;
+      const bool is_in_step = i < other.properties.size() && other.properties[i].name == name;
+      return is_in_step ? &other.properties[i] : find_property(other, name);
+    };
+    for (size_t i = 0; const Property& property : a.properties) {
+      if (const Property* other = counterpart(a, i++, b)) {
+        add_property_change(property, *other, aspect_of(a_, a, property), changes);
       } else {
         changes.push_back({printable(property.name), Aspect::Structure, property.text});
       }
     }
-    for (const Property& property : b.properties) {
-      if (find_property(a, property.name) == nullptr)
+    for (size_t i = 0; const Property& property : b.properties) {
+      if (counterpart(b, i++, a) == nullptr)
         changes.push_back({printable(property.name), Aspect::Structure, "", property.text});
     }
     return changes;

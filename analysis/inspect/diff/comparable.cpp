@@ -158,9 +158,12 @@ class Annotator {
         ++operand;
         if (found == arguments.end()) continue;
         if (!is_loop && !node.graph().is_constant(node.list()[found->second])) continue;
-        note(indices[i], fmt::format("argument {}", found->second),
-             is_commutative(out_.operators[indices[i]]) ? "an operand"
-                                                        : fmt::format("operand {}", operand));
+        const std::string argument = fmt::format("argument {}", found->second);
+        if (is_commutative(out_.operators[indices[i]])) {
+          note(indices[i], argument, "an operand");
+        } else {
+          note(indices[i], fmt::format("operand {}", operand), argument);
+        }
       }
     }
     const std::vector<NodeId> writers = producers(region);

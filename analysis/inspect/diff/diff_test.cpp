@@ -254,6 +254,31 @@ TEST(Changes, TellsBranchesApart) {
               ElementsAre("changed COND_IF then result 0", "changed ABS then result 0"));
 }
 
+TEST(Changes, KnowsVariablesByTheirUse) {
+  const auto model = [](std::string_view name, bool reads_first) {
+    const std::string read = fmt::format("%y: int8[1] = variable_read() name='{}'", name);
+    const std::string write = fmt::format("variable_write(%x) name='{}'", name);
+    return fmt::format("graph(%x: int8[1]) {{ variable '{}' int8[1] {} {} return %y }}", name,
+                       reads_first ? read : write, reads_first ? write : read);
+  };
+  EXPECT_THAT(differences(model("v", true), model("w", true)), IsEmpty());
+  EXPECT_THAT(differences(model("v", true), model("v", false)),
+              ElementsAre("changed VARIABLE_READ inputs"));
+}
+
+TEST(Errors, ReadUnsignedResultsAsUnsigned) {
+  const auto model = [](int zero_point) {
+    return parse(fmt::format(
+        "graph(%x: int8[256]) {{ %y: int8 = rescale(%x, int32[1]{{1073741824}}, "
+        "int8[1]{{30}}, 0, int8[1]{{{}}}) scale32=true output_unsigned=true return %y }}",
+        zero_point));
+  };
+  Diff diff = diff_of(model(126), model(127));
+  ASSERT_TRUE(run_both(diff, {}));
+  EXPECT_EQ(diff.run->layers.at(0).direct->max_error, 1);
+  EXPECT_EQ(diff.run->outputs.at(0).direct->max_error, 1);
+}
+
 TEST(Transforms, ExplainEveryVgfOfARandomGraphAndNoOther) {
   int explained = 0;
   for (uint64_t seed = 0; seed < 40; ++seed) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 namespace tosac::diff {
 namespace {
@@ -180,8 +181,8 @@ std::optional<Linear> through(const Operator& op, Linear before) {
   if (std::ranges::contains(kNeutral, op.type)) return before;
   const Property* scale = find_property(op, "scale");
   double gain = 1;
-  if (op.type == "RESIZE" && scale != nullptr) {
-    if (find_property(op, "mode")->text == "BILINEAR")
+  if (op.type == "RESIZE" && scale != nullptr && scale->data) {
+    if (scalar_of(op, "mode") == std::to_underlying(ResizeMode::Bilinear))
       gain = scale->data->real(0) * scale->data->real(2);
   } else if (op.type == "RESCALE" && scale != nullptr && scale->reals.size() == 1) {
     gain = scale->reals[0];

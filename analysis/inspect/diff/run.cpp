@@ -76,20 +76,38 @@ std::optional<FittedError> fit(Scaled reals, Scaled integers) {
   return error;
 }
 
+// Per activation.
+std::vector<bool> find_unsigned(const Subject& subject) {
+  std::vector<bool> is_unsigned(subject.outline.activations.size());
+  if (subject.model() == nullptr) return is_unsigned;
+  for (const Operator& op : subject.outline.operators) {
+    const Property* flag = find_property(op, "output_unsigned");
+    if (flag != nullptr) is_unsigned[op.outputs[0]] = flag->data->integer(0) != 0;
+  }
+  for (size_t i = 0; const bool flag : unsigned_outputs(subject.model()->graph))
+    is_unsigned[subject.outline.outputs[i++].activation] = flag;
+  return is_unsigned;
+}
+
 // Measures between activations of A and of B.
 class Gauge {
  public:
   explicit Gauge(const Diff& diff)
       : scales_{scales_after(diff.a.outline), scales_after(diff.b.outline)},
+        is_unsigned_{find_unsigned(diff.a), find_unsigned(diff.b)},
         is_requantised_(diff.changes.affects(Aspect::Quantisation) && !diff.transforms),
         has_raw_bytes_(diff.a.model() == nullptr || diff.b.model() == nullptr) {}
 
-  void measure(const Tensor& a, const Tensor& b, std::array<size_t, 2> activations,
-               TensorError& error) const {
+  void measure(Tensor a, Tensor b, std::array<size_t, 2> activations, TensorError& error) const {
     if (without_ones(a.type.shape) != without_ones(b.type.shape)) return;
     error.elements = a.type.element_count();
     const DType x = a.type.dtype;
     const DType y = b.type.dtype;
+    const bool is_a_unsigned = is_unsigned_[0][activations[0]];
+    const bool is_b_unsigned = is_unsigned_[1][activations[1]];
+    // A stream's bytes are whatever the model's are.
+    if (is_a_unsigned || (has_raw_bytes_ && is_b_unsigned)) a = as_unsigned(a);
+    if (is_b_unsigned || (has_raw_bytes_ && is_a_unsigned)) b = as_unsigned(b);
     if (is_float(x) == is_float(y) && (is_float(x) || size_bytes(x) == size_bytes(y))) {
       error.direct = compare_directly(a, b);
       if (is_float(x) || error.is_identical() || !is_requantised_ || has_raw_bytes_) return;
@@ -108,6 +126,7 @@ class Gauge {
   }
 
   std::array<std::vector<const std::vector<double>*>, 2> scales_;
+  std::array<std::vector<bool>, 2> is_unsigned_;
   bool is_requantised_;
   bool has_raw_bytes_;
 };

@@ -44,11 +44,21 @@ std::optional<Tensor> in_other_layout(const Tensor& tensor, const Shape& shape) 
   return integer_tensor({tensor.type.dtype, shape}, bits);
 }
 
-// The scale at which the integers of `dtype` just cover these floats.
-double covering_scale(const Tensor& floats, DType dtype, double zero_point) {
+struct IntegerRange {
+  double least = 0;
+  double most = 0;
+
+  // How far the integers go from a zero point, in the longer direction.
+  [[nodiscard]] double reach(double zero_point) const {
+    return std::max(most - zero_point, zero_point - least);
+  }
+};
+
+// The scale at which the integers just cover these floats.
+double covering_scale(std::span<const double> floats, IntegerRange range, double zero_point) {
   double scale = 0;
-  for (const double value : floats.reals()) {
-    const double room = (value < 0 ? min_value(dtype) : max_value(dtype)) - zero_point;
+  for (const double value : floats) {
+    const double room = (value < 0 ? range.least : range.most) - zero_point;
     if (std::isfinite(value) && room != 0) scale = std::max(scale, value / room);
   }
   return scale > 0 ? scale : 1;
@@ -81,7 +91,7 @@ class Sharer {
         how = ", with its channels moved";
       }
       tensor.type.shape = type.shape;
-      if (tensor.type.dtype != type.dtype) tensor = convert(tensor, type, from.value_or(0), i, how);
+      if (from && tensor.type.dtype != type.dtype) tensor = convert(tensor, type, *from, i, how);
       if (!how.empty()) {
         run.inputs.push_back(
             fmt::format("{}'s input {} is {}'s{}.", kLetters[target_], i, kLetters[source_], how));
@@ -110,41 +120,57 @@ class Sharer {
                        applies ? std::span(summary->layers) : std::span<const WeightFit>(), input);
   }
 
+  [[nodiscard]] IntegerRange range_of(int side, size_t input) const {
+    const Graph& graph = graphs_[side];
+    const DType dtype = graph.type(graph.inputs[input].value).dtype;
+    const double shift = unsigned_inputs(graph)[input] ? -min_value(dtype) : 0;
+    return {min_value(dtype) + shift, max_value(dtype) + shift};
+  }
+
+  [[nodiscard]] Tensor quantised(std::vector<double> values, const TensorType& type, size_t input,
+                                 Affine map) const {
+    const auto [least, most] = range_of(target_, input);
+    for (double& value : values) {
+      value = std::nearbyint((std::isnan(value) ? 0 : value) / map.scale + map.zero_point);
+      value = std::clamp(value, least, most);
+    }
+    return real_tensor(type, values);
+  }
+
+  // It adds what it did to `how`.
   Tensor convert(const Tensor& given, const TensorType& type, size_t from, size_t to,
                  std::string& how) const {
     const DType dtype = given.type.dtype;
-    std::vector<double> values = given.reals();
-    // A VGF widens int4, and a stream has bytes for bools.
-    if (is_float(dtype) == is_float(type.dtype) &&
-        (is_float(dtype) || size_bytes(dtype) == size_bytes(type.dtype))) {
-      if (is_float(dtype)) how += fmt::format(", as {}", type.dtype);
-    } else if (is_float(dtype)) {
+    if (is_float(dtype) && is_float(type.dtype)) {
+      how += fmt::format(", as {}", type.dtype);
+      return real_tensor(type, given.reals());
+    }
+    if (is_float(dtype)) {
+      const std::vector<double> values = given.reals();
       const InputMeaning meaning = meaning_of(target_, to);
       const double zero_point = meaning.zero_point.value_or(0);
-      const double scale = meaning.scale.value_or(covering_scale(given, type.dtype, zero_point));
-      for (double& value : values) value = value / scale + zero_point;
+      const double scale =
+          meaning.scale.value_or(covering_scale(values, range_of(target_, to), zero_point));
       how += ", quantised" + explain(meaning, scale, "which just covers the data");
-    } else {
-      const InputMeaning meaning = meaning_of(source_, from);
-      const double zero_point = meaning.zero_point.value_or(0);
-      const double scale = meaning.scale.value_or(1 / (max_value(dtype) + std::abs(zero_point)));
-      for (double& value : values) value = (value - zero_point) * scale;
-      if (is_float(type.dtype)) {
-        how += ", as floats" + explain(meaning, scale, "which keeps them within 1");
-      } else {
-        const double other = meaning_of(target_, to).zero_point.value_or(0);
-        const double range = max_value(type.dtype) + std::abs(other);
-        for (double& value : values) value = value * range + other;
-        how += fmt::format(", stretched to the range of {}", type.dtype);
-      }
+      return quantised(values, type, to, {scale, zero_point});
     }
-    for (double& value : values) {
-      if (is_float(type.dtype)) break;
-      value = std::isnan(value) ? 0
-                                : std::clamp<double>(std::nearbyint(value), min_value(type.dtype),
-                                                     max_value(type.dtype));
+    // A VGF widens int4, and a stream has bytes for bools.
+    if (!is_float(type.dtype) && size_bytes(dtype) == size_bytes(type.dtype))
+      return quantised(given.reals(), type, to, {});
+
+    const IntegerRange range = range_of(source_, from);
+    const InputMeaning meaning = meaning_of(source_, from);
+    const double zero_point = meaning.zero_point.value_or(0);
+    const double scale = meaning.scale.value_or(1 / range.reach(zero_point));
+    std::vector<double> values = (range.least == 0 ? as_unsigned(given) : given).reals();
+    for (double& value : values) value = (value - zero_point) * scale;
+    if (is_float(type.dtype)) {
+      how += ", as floats" + explain(meaning, scale, "which keeps them within 1");
+      return real_tensor(type, values);
     }
-    return real_tensor(type, values);
+    const double other = meaning_of(target_, to).zero_point.value_or(0);
+    how += fmt::format(", stretched to the range of {}", type.dtype);
+    return quantised(values, type, to, {1 / range_of(target_, to).reach(other), other});
   }
 
   static std::string explain(const InputMeaning& meaning, double scale, std::string_view fallback) {
@@ -173,6 +199,14 @@ int leading_side(const Diff& diff, const std::array<Graph, 2>& graphs) {
 }
 
 }  // namespace
+
+Tensor as_unsigned(const Tensor& tensor) {
+  const int bits = 8 * size_bytes(tensor.type.dtype);
+  if (bits > 16) return tensor;
+  std::vector<int64_t> values = tensor.integers();
+  for (int64_t& value : values) value &= (int64_t{1} << bits) - 1;
+  return integer_tensor({DType::Int32, tensor.type.shape}, values);
+}
 
 Result<std::array<std::vector<Tensor>, 2>> share_inputs(const Diff& diff, const RunOptions& options,
                                                         Run& run) {
