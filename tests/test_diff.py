@@ -157,7 +157,13 @@ def test_a_vgf_differs_by_the_passes_that_made_it(tmp_path):
     assert sum(each["op_counts"].get("TRANSPOSE", 0) for each in passes["a"]) == -2
     assert diff(vgf, model)["transforms"] == {"a": [], "b": passes["a"]}
 
-    # One weight is more than any pass would change.
+    skip = ["--skip-pass", "merge-transposes"]
+    convert(model, tmp_path / "partly.vgf", *skip)
+    partly = diff(model, tmp_path / "partly.vgf", *skip)["transforms"]
+    assert (partly["a"][0], partly["b"]) == (passes["a"][0], [])
+    assert "merge-transposes" not in [each["pass"] for each in partly["a"]]
+
+    # No pass changes the value of a weight.
     model.write_text(model.read_text().replace("dense<3>", "dense<4>"))
     assert diff(model, vgf)["transforms"] is None
 
@@ -244,7 +250,9 @@ def test_one_input_serves_a_float_and_an_integer_model(tmp_path, given):
 
 def test_errors_are_those_between_two_runs(tmp_path):
     x = random_int8((1, 16, 16, 3))
-    ran = diff(PTQ, QAT, "--input", saved(tmp_path, x))["run"]
+    ran = diff(PTQ, QAT, "--input", saved(tmp_path, x), "--html", tmp_path / "page.html")["run"]
+    colourings = graph_view.data_of(tmp_path / "page.html")["colourings"]
+    assert {"diff", "error"} <= {each["name"] for each in colourings}
     assert ran["layers"][ran["first_parting"]]["a"]["type"] == "CONV2D"
     assert [layer["direct"]["mismatches"] for layer in ran["layers"][:2]] == [0, 0]
     a, b = (run(model, [x], "reference")[0].astype(int) for model in UPSCALERS)
