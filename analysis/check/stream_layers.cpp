@@ -27,6 +27,8 @@ class Writers {
  public:
   static constexpr uint32_t kNobody = UINT32_MAX;
 
+  explicit Writers(int64_t region_bytes) : region_bytes_(std::min(region_bytes, kMaxRegionBytes)) {}
+
   void write(const Footprint& footprint, uint32_t source) {
     visit(footprint, [&](Page& page, int64_t offset, int64_t count) {
       if (count == kPageBytes) page = {source};
@@ -71,7 +73,7 @@ class Writers {
   void visit(const Footprint& footprint, const Visit& visit_part) {
     if (footprint.empty() || footprint.region() == ethosu::kConstantsRegion) return;
     const auto [begin, end] = footprint.bounds();
-    if (!spend(begin < 0 || end > kMaxRegionBytes ? INT64_MAX : footprint.effort())) return;
+    if (!spend(begin < 0 || end > region_bytes_ ? INT64_MAX : footprint.effort())) return;
     std::vector<Page>& pages = regions_[footprint.region()];
     pages.resize(std::max<size_t>(pages.size(), ceil_div(end, kPageBytes)));
     footprint.find([&](Interval run) {
@@ -85,6 +87,7 @@ class Writers {
     });
   }
 
+  int64_t region_bytes_;
   std::map<int, std::vector<Page>> regions_;
   int64_t effort_left_ = int64_t{1} << 28;
   bool is_complete_ = true;
@@ -118,7 +121,11 @@ Range range_of(const ethosu::IoTensor& port) {
 class LayerFinder {
  public:
   LayerFinder(const ethosu::Program& program, const ethosu::Executable& executable)
-      : program_(program), executable_(executable), first_layer_(executable.inputs.size()) {}
+      : program_(program),
+        executable_(executable),
+        first_layer_(executable.inputs.size()),
+        writers_(std::max(executable.scratch_bytes,
+                          executable.fast_scratch_bytes.value_or(kAssumedFastScratchBytes))) {}
 
   StreamLayers run() && {
     for (uint32_t i = 0; i < first_layer_; ++i)

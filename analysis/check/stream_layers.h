@@ -12,6 +12,9 @@
 // A stream records neither layers nor tensors. This recovers them by following its bytes.
 namespace tosac::check {
 
+// The most that is followed where the file does not record its size. It is an SRAM.
+constexpr int64_t kAssumedFastScratchBytes = int64_t{1} << 26;
+
 // The executable's inputs are numbered first, and then the layers.
 using Sources = std::set<size_t>;
 

@@ -359,7 +359,9 @@ Result<StreamSummary> summarise(const ethosu::Executable& executable) {
 
 Result<Outline> outline_of(const ethosu::Executable& executable) {
   const ethosu::Program program = TRY(ethosu::decode_program(executable.payload.view()));
-  ethosu::Regions memory = TRY(ethosu::Regions::create(executable, *program.accelerator));
+  ethosu::Executable bounded = executable;
+  bounded.fast_scratch_bytes = bounded.fast_scratch_bytes.value_or(check::kAssumedFastScratchBytes);
+  ethosu::Regions memory = TRY(ethosu::Regions::create(bounded, *program.accelerator));
   return StreamOutliner(executable, program, std::move(memory)).run();
 }
 
