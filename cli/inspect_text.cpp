@@ -115,10 +115,12 @@ class ProgramPrinter {
     const auto others = program_.methods | std::views::drop(1);
     std::vector<std::string> constants;
     for (const inspect::MethodSummary& method : others) {
-      if (!method.regions.empty() || method.literals.size() != 1) {
+      if (!method.regions.empty() || !method.outputs.empty()) {
         text += "\n" + method_text(method);
       } else {
-        constants.push_back(quote(method.name) + ": " + excerpt(method.literals[0].text));
+        const auto texts = std::views::transform(method.literals, &pte::Literal::text);
+        const std::string values = fmt::format("{}", fmt::join(texts, ", "));
+        constants.push_back(quote(method.name) + ": " + excerpt(values));
       }
     }
     if (!constants.empty()) text += "\nmethods that return a constant:\n";
@@ -196,6 +198,8 @@ class ProgramPrinter {
         fmt::format("multiply-adds: {}\nweights: {}\nactivations, outside delegates: {} in all\n",
                     grouped(static_cast<double>(method.macs)), size_text(method.weights_bytes),
                     size_text(method.activation_bytes));
+    if (!method.is_whole)
+      text += "  these figures leave out what tosac cannot read of the payloads\n";
     return text + findings_text(method.findings, report_.verbose);
   }
 

@@ -153,8 +153,8 @@ Json method_json(const inspect::MethodSummary& method) {
           {"values", array_of(method.literals, [](const pte::Literal& each) { return each.text; })},
           {"regions", array_of(method.regions, region_json)},
           {"op_counts", method.op_counts},
-          {"macs", method.macs},
-          {"weights_bytes", method.weights_bytes},
+          {"macs", method.is_whole ? Json(method.macs) : Json()},
+          {"weights_bytes", method.is_whole ? Json(method.weights_bytes) : Json()},
           {"activation_bytes", method.activation_bytes},
           {"findings", findings_json(method.findings)}};
 }

@@ -20,6 +20,7 @@ struct Tensor {
   bool is_constant = false;
   std::optional<SharedBytes> data;  // Of a constant, unless that is in another file.
   std::optional<size_t> viewed;     // The tensor whose memory it is, if it is a view with no call.
+  std::vector<size_t> moved;        // If it is the result of branches: that of each.
 };
 
 // An argument or a result that is not a tensor.

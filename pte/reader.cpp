@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <ranges>
@@ -305,8 +306,21 @@ class Reader {
     return count;
   }
 
+  Result<> read_move(const schema::Move& move, Method& method) {
+    const std::vector<int32_t> ends = TRY(flatten(std::array{move.source(), move.target()}));
+    if (ends.size() != 2) return {};
+    const size_t source = TRY(use(ends[0], false, method));
+    const size_t target = TRY(use(ends[1], true, method));
+    std::vector<size_t> results = method.tensors[source].moved;
+    if (results.empty()) results = {source};
+    TRY(spend(results.size() * sizeof(size_t)));
+    method.tensors[target].moved.append_range(results);
+    return {};
+  }
+
   Result<> read_call(const schema::Method& stored, const schema::Instruction& instruction,
                      Method& method) {
+    if (const auto* move = instruction.action_as_Move()) return read_move(*move, method);
     const schema::Call* kernel = instruction.action_as_Kernel();
     const schema::Call* any = kernel != nullptr ? kernel : instruction.action_as_Delegate();
     if (any == nullptr) return {};
@@ -336,6 +350,8 @@ class Reader {
     TRY(spend(sizeof(Call)));
     call.inputs = TRY(use_all(inputs, false, method));
     call.outputs = TRY(use_all(outputs, true, method));
+    for (const size_t input : method.unviewed(call.inputs))
+      TRY(spend(method.tensors[input].moved.size()));
     call.literals = TRY(read_literals(arguments));
     read_.insert_range(method.unviewed(call.inputs));
     method.calls.push_back(std::move(call));

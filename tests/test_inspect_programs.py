@@ -17,7 +17,7 @@ from tests.harness import (
     report,
     tosac,
 )
-from tests.programs import Method, save_program, write_program
+from tests.programs import Method, call, save_program, write_program
 
 CASE = CASES / "linear_640_128"
 MODEL, MACS = CASE / "model.tosa", 640 * 128
@@ -84,7 +84,8 @@ def test_regions_ports_and_payloads(split, payloads):
     assert done["macs"] == 2 * MACS
     assert [done["op_counts"][name] for name in ("CONV", "CONV2D", "aten::repeat.out")] == [1, 1, 1]
     other, constant = done["other_methods"]
-    assert (other["regions"][0]["delegate"], constant["values"]) == (2, ["640"])
+    assert (other["regions"][0]["delegate"], other["macs"]) == (2, None)
+    assert constant["values"] == ["640"]
     text = tosac("inspect", split).stdout
     for words in ("2 delegated regions", "scale 0.25 and zero point 7", "'get_size': 640"):
         assert words in text
@@ -112,6 +113,23 @@ def test_the_dump_has_each_call_with_its_arguments(split):
     assert all(a["outputs"] == b["inputs"] for a, b in zip(calls, calls[1:], strict=False))
     assert done["other_methods"][0]["operators"][0]["type"] == "XnnpackBackend"
     assert "XnnpackBackend at delegate 0" in tosac("inspect", split, "--dump").stdout
+
+
+def test_branches_and_buffers_keep_their_dataflow(tmp_path):
+    m = Method()
+    x, buffer, chosen = m.input([4]), m.tensor([4], offset=0), m.tensor([4])
+    for name in ("aten::sin", "aten::cos"):
+        result = m.kernel(name, [x], [], m.tensor([4]))
+        m.instructions.append(call("MoveCall", move_from=result, move_to=chosen))
+    total = m.kernel("aten::add", [chosen, buffer], [], m.tensor([4]))
+    m.kernel("aten::copy_", [total], [], buffer)
+    plans = [m.returning(m.kernel("aten::neg", [buffer], [], m.tensor([4])))]
+    sin, cos, add, copy, neg = report("inspect", save_program(tmp_path / "m.pte", plans), "--dump")[
+        "operators"
+    ]
+    assert add["inputs"][:2] == sin["outputs"] + cos["outputs"]
+    assert add["inputs"][2]["name"] == "state_0"
+    assert neg["inputs"] == copy["outputs"]
 
 
 @pytest.mark.parametrize("in_segment", [False, True])

@@ -66,7 +66,8 @@ class MethodOutliner {
       add_input(tensor, fmt::format("input_{}", out_.inputs.size()));
     for (const pte::Call& call : method_.calls) add_call(call);
     for (const size_t tensor : method_.outputs) {
-      const size_t activation = method_.tensors[tensor].is_constant ? write(tensor) : read(tensor);
+      const size_t activation =
+          method_.tensors[tensor].is_constant ? write(tensor) : read(sources_of(tensor).back());
       out_.outputs.push_back({fmt::format("output_{}", out_.outputs.size()), activation});
     }
     return std::move(out_);
@@ -78,6 +79,12 @@ class MethodOutliner {
     const pte::Tensor& tensor = method_.tensors[index];
     out_.activations.push_back({"", std::string(tensor.dtype), tensor.shape, tensor.size_bytes});
     return current_[tensor.viewed.value_or(index)] = out_.activations.size() - 1;
+  }
+
+  // The result of a branch stands for that of each way.
+  [[nodiscard]] std::vector<size_t> sources_of(size_t index) const {
+    const pte::Tensor& tensor = method_.tensors[method_.tensors[index].viewed.value_or(index)];
+    return tensor.moved.empty() ? std::vector{index} : tensor.moved;
   }
 
   size_t read(size_t index) {
@@ -132,7 +139,7 @@ class MethodOutliner {
         added.properties.push_back(
             constant(call.inputs[i], fmt::format("tensor_{}", i), role_of(call, i)));
       } else {
-        added.inputs.push_back(read(call.inputs[i]));
+        for (const size_t source : sources_of(call.inputs[i])) added.inputs.push_back(read(source));
       }
     }
     add_literals(call, added.properties);

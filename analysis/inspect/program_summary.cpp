@@ -145,6 +145,7 @@ class ProgramSummariser {
       delegate.outputs = describe(call.outputs);
     }
     add(summary.macs, delegate.payload.macs.value_or(0));
+    if (!delegate.payload.macs) summary.is_whole = false;
     for (const auto& [type, count] : delegate.payload.op_counts) summary.op_counts[type] += count;
     if (delegate.payload.op_counts.empty()) ++summary.op_counts[call.name];
   }

@@ -53,6 +53,7 @@ struct MethodSummary {
   std::vector<pte::Literal> literals;
   std::vector<RegionSummary> regions;
   OpCounts op_counts;
+  bool is_whole = true;  // Else the figures lack those of some payload.
   int64_t macs = 0;
   int64_t weights_bytes = 0;
   int64_t activation_bytes = 0;  // That its calls write.
