@@ -169,6 +169,7 @@ class ProgramPrinter {
       text += wrapped(4, counts_text(each.payload.op_counts, std::max(most_, 2 * kShortList)));
     text += tensor_lines("    input", each.inputs) + tensor_lines("    output", each.outputs);
     std::vector<std::string> specs;
+    specs.reserve(each.delegate.specs.size());
     for (const auto& [key, value] : each.delegate.specs) {
       specs.push_back(excerpt(key) + "=" + (report_.verbose ? printable(value) : excerpt(value)));
     }
