@@ -6,7 +6,6 @@
 #include "analysis/check/traced.h"
 #include "analysis/inspect/view/colourings.h"
 #include "analysis/inspect/view/writers.h"
-#include "base/figures.h"
 #include "cli/commands.h"
 #include "cli/ethosu.h"
 
@@ -16,8 +15,20 @@ namespace {
 using inspect::Colouring;
 
 constexpr std::string_view kDefaultNpu = "ethos-u85-256";
-// Past this, planning or compiling would hold up a page for what nobody asked.
-constexpr size_t kMaxOperatorsUnasked = 2000;
+// Past these, planning or compiling would hold up a page for what nobody asked.
+constexpr size_t kMaxOperatorsUnasked = 10'000;
+constexpr int64_t kMaxConstantBytesUnasked = 50'000'000;
+
+bool is_large(const inspect::Outline& outline) {
+  int64_t bytes = 0;
+  for (const inspect::Operator& op : outline.operators) {
+    for (const inspect::Property& property : op.properties)
+      bytes += property.data ? property.data->type.size_bytes() : 0;
+  }
+  return outline.operators.size() > kMaxOperatorsUnasked || bytes > kMaxConstantBytesUnasked;
+}
+
+bool is_for_npu(std::string_view name) { return name == "placement" || name == "cycles"; }
 
 // Each of a document's colourings, or why it cannot have it.
 class Colourist {
@@ -42,23 +53,22 @@ class Colourist {
 
   Result<Colouring> colour_by(std::string_view name) {
     const std::string& wanted = arguments_.view.colour_by;
-    const bool is_for_npu = name == "placement" || name == "cycles";
+    // One compilation gives both of the NPU's.
     const bool is_asked =
-        name == wanted ||
-        (is_for_npu && (wanted == "placement" || wanted == "cycles" || !arguments_.target.empty()));
-    if (!is_asked && std::holds_alternative<Model>(document_.contents) &&
-        outline_.operators.size() > kMaxOperatorsUnasked) {
-      return unsupported("with over {} operators, it needs --colour-by {}",
-                         grouped(kMaxOperatorsUnasked), name);
+        name == wanted || (is_for_npu(name) && (is_for_npu(wanted) || !arguments_.target.empty()));
+    const Model* model = std::get_if<Model>(&document_.contents);
+    if (model != nullptr) {
+      TRY(require_static_for_npu(model->graph));
+      if (!is_asked && is_large(outline_))
+        return unsupported("the model is large, so it needs --colour-by {}", name);
     }
-    if (is_for_npu) {
+    if (is_for_npu(name)) {
       if (!npu_) {
         npu_ = inspect::colour_for_npu(document_, outline_,
                                        {profile_, true, arguments_.goal, arguments_.engine});
       }
       return name == "cycles" ? npu_->cycles : npu_->placement;
     }
-    const Model* model = std::get_if<Model>(&document_.contents);
     if (model == nullptr) return not_for_vulkan();
     if (name == "kernel") return inspect::colour_by_kernel(model->graph, arguments_.engine.passes);
     if (!is_asked) return unsupported("it runs the model, so it needs --colour-by time");
@@ -69,7 +79,7 @@ class Colourist {
   [[nodiscard]] Failure not_for_vulkan() const {
     Failure failure = unsupported("only TOSA or a VGF has Vulkan kernels");
     if (std::holds_alternative<pte::Program>(document_.contents))
-      failure.error().notes.emplace_back("--extract writes each VGF of a .pte to a file");
+      failure.error().notes.emplace_back("for a VGF delegate, give it alone, as FILE.pte#0");
     return failure;
   }
 
@@ -115,9 +125,7 @@ Result<std::vector<inspect::MissingColouring>> add_colourings(const inspect::Doc
       return Failure(
           (names_file ? error : error.within(arguments.model)).within("--colour-by " + name));
     } else {
-      std::string reason = colouring.error().text();
-      std::ranges::replace(reason, '\n', ';');
-      missing.push_back({name, std::move(reason)});
+      missing.push_back({name, inspect::one_line(colouring.error())});
     }
   }
   return missing;

@@ -42,6 +42,24 @@ def test_a_page_has_what_needs_no_device_and_is_always_the_same(tmp_path):
     assert write_page(NSS, tmp_path).read_bytes() == (tmp_path / "first.html").read_bytes()
 
 
+def test_a_large_model_is_planned_only_when_asked(tmp_path):
+    chain = mlir_models.Chain("f32", (1, 4))
+    x = chain.input
+    for _ in range(10_001):
+        x = chain.op("sin", [x])
+    page = write_page(chain.write(tmp_path / "long.mlir", x), tmp_path, "--colour-by", "kernel")
+    assert [each["name"] for each in data_of(page)["colourings"]] == ["type", "kernel"]
+    assert "large, so it needs --colour-by cycles" in dict(data_of(page)["missing"])["cycles"]
+
+
+def test_unknown_dimensions_leave_only_types_until_they_are_given(tmp_path):
+    chain = mlir_models.Chain("i8", (1, "?", 8, 4))
+    model = chain.write(tmp_path / "open.mlir", chain.relu(chain.input))
+    assert "give --input-shape" in dict(data_of(write_page(model, tmp_path))["missing"])["kernel"]
+    page = write_page(model, tmp_path, "--input-shape", "1x6x8x4", "--colour-by", "cycles")
+    assert shown_colouring(page)["amounts"][0] > 0
+
+
 def test_kernels_and_times_are_those_of_bench(tmp_path):
     bench = report("bench", NSS, "--profile", "--iterations", 1)
     ran = [[text.split()[0] for text in each["operators"]] for each in bench["profile"]]

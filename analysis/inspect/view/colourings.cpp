@@ -92,12 +92,8 @@ double total_of(const Colouring& colouring) {
 }
 
 Result<check::Report> check_document(const Document& document, const check::Options& options) {
-  if (const Model* model = std::get_if<Model>(&document.contents)) {
-    Result<> known = require_static(model->graph);
-    if (!known) known.error().notes.emplace_back("give --input-shape, as in 1x224x224x3");
-    TRY(std::move(known));
+  if (const Model* model = std::get_if<Model>(&document.contents))
     return check::check_for_npu(model->graph, options);
-  }
   if (const auto* program = std::get_if<pte::Program>(&document.contents))
     return check::check_program(*program, options);
   return check::check_program(TRY(check::program_of_executable(document.file)), options);
@@ -114,7 +110,7 @@ Mark mark_of(const check::Operator& op) {
 }
 
 std::string why_nothing_runs(const check::Compatibility& compatibility) {
-  if (!compatibility.errors.empty()) return compatibility.errors[0].text();
+  if (!compatibility.errors.empty()) return one_line(compatibility.errors[0]);
   const auto refused = std::ranges::find_if(compatibility.operators, &check::Operator::is_refused);
   return refused == compatibility.operators.end()
              ? "it has no work for one"
@@ -131,7 +127,7 @@ Result<Colouring> placement_of(const check::Report& report, bool is_stream, size
   const size_t regions =
       std::ranges::count(compatibility.regions, check::Placement::Npu, &check::Region::placement);
   colouring.notes = {counted(regions, "region") + " on the NPU"};
-  for (const Diagnostic& error : compatibility.errors) colouring.notes.push_back(error.text());
+  for (const Diagnostic& error : compatibility.errors) colouring.notes.push_back(one_line(error));
   return colouring;
 }
 
@@ -173,6 +169,12 @@ Result<Colouring> cycles_of(const check::Report& report, bool is_stream, const O
 
 }  // namespace
 
+std::string one_line(const Diagnostic& error) {
+  std::string text = error.origin.empty() ? error.message : error.origin + ": " + error.message;
+  for (const std::string& note : error.notes) text += "; " + note;
+  return text;
+}
+
 Colouring colour_by_type(const Outline& outline) {
   Colouring colouring = {"type", "Type of operator"};
   colouring.marks.reserve(outline.operators.size());
@@ -182,7 +184,6 @@ Colouring colour_by_type(const Outline& outline) {
 }
 
 Result<Colouring> colour_by_kernel(const Graph& graph, const PassOptions& passes) {
-  TRY(require_static(graph));
   const check::TracedGraph traced(graph);
   const PassOptions skipping = {.skip = passes.skip};
   const Result<Graph> simple = graph_for_kernels(traced.graph(), skipping);

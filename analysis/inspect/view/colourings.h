@@ -8,7 +8,11 @@
 #include "analysis/inspect/colouring.h"
 #include "analysis/inspect/document.h"
 
+// All but the colouring by type need a model's dimensions to be known.
 namespace tosac::inspect {
+
+// As a legend has it.
+std::string one_line(const Diagnostic& error);
 
 // By the family of each operator's type.
 Colouring colour_by_type(const Outline& outline);
