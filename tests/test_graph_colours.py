@@ -7,6 +7,8 @@ import pytest
 from tests import mlir_models
 from tests.graph_view import data_of, drawn_by_graphviz, shown_colouring, write_page
 from tests.harness import CASES, NO_DRIVER, ROOT, convert, corpus, refusal, report, tosac
+from tests.shader_models import buffers, glsl
+from tests.test_shader_placement import placeholder
 
 NSS = CASES / "nss_shaped_24x40/model.tosa"
 EVERY_OPERATOR = ROOT / "tests/every_operator.mlir"
@@ -78,6 +80,33 @@ def test_kernels_and_times_are_those_of_bench(tmp_path):
     charged = [title for title, ms in zip(titles_of(page), time["amounts"], strict=True) if ms]
     assert len(charged) == len(kernels)
     assert charged.count("CONV2D") == sum("CONV2D" in each for each in ran) > 0
+
+
+def test_a_shader_that_a_loop_repeats_is_charged_for_every_run(tmp_path):
+    model = tmp_path / "loop.mlir"
+    model.write_text(f"""!t = tensor<4xi32>
+      !n = tensor<i32>
+      func.func @main(%x: !t) -> !t {{
+        %zero = "tosa.const"() <{{values = dense<0> : !n}}> : () -> !n
+        %one = "tosa.const"() <{{values = dense<1> : !n}}> : () -> !n
+        %r:2 = tosa.while_loop (%i = %zero, %v = %x) : (!n, !t) -> (!n, !t) {{
+          %go = tosa.greater_equal %one, %i : (!n, !n) -> tensor<i1>
+          tosa.yield %go : tensor<i1>
+        }} do {{
+        ^bb0(%j: !n, %w: !t):
+          %next = tosa.add %j, %one : (!n, !n) -> !n
+          %y = {placeholder("copy", "%w")}
+          %z = tosa.clz %y : (!t) -> !t
+          tosa.yield %next, %z : !n, !t
+        }}
+        return %r#1 : !t
+      }}""")
+    shader = tmp_path / "copy.comp"
+    shader.write_text(glsl(buffers("int", "a", "result"), "result[x] = a[x];"))
+    page = write_page(model, tmp_path, "--colour-by=time", "--iterations=1", f"--shader={shader}")
+    assert titles_of(page) == ["WHILE_LOOP", "GREATER_EQUAL", "ADD", "CUSTOM", "CLZ"]
+    for colouring in data_of(page)["colourings"][1:3]:
+        assert [len(each) for each in colouring["details"]] == [0, 0, 0, 2, 2]
 
 
 def test_placement_gives_reasons_and_cycles_add_up(split_model, tmp_path):

@@ -205,6 +205,7 @@ Result<Colouring> colour_by_kernel(const Graph& graph, const PassOptions& passes
       TRY(plan::decompose(kernels.empty() ? *simple : check::excerpt_of(*simple, planned), caps));
   for (const plan::ScheduledTask& scheduled : plan::assign_tasks(rest, caps, {}).tasks) {
     std::vector<size_t> operators;
+    operators.reserve(scheduled.task.nodes.size());
     for (const NodeId node : scheduled.task.nodes)
       operators.push_back(check::TracedGraph::source_of(rest.node(node).origin));
     if (!operators.empty()) kernels.push_back(distinct(std::move(operators)));

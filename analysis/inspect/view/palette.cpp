@@ -58,8 +58,9 @@ void paint_amounts(const Colouring& colouring, Painting& out) {
   for (const Colouring::Mark& mark : colouring.marks)
     most = std::max(most, mark.amount.value_or(0));
   constexpr size_t kLast = std::size(kHeat) - 1;
+  const auto top_of = [&](size_t band) { return std::ldexp(most, -static_cast<int>(band)); };
   for (size_t band = 0; band <= kLast; ++band) {
-    const double top = std::ldexp(most, -static_cast<int>(band));
+    const double top = top_of(band);
     const std::string start = band == kLast ? "up" : number_text(top / 2);
     out.swatches.push_back({start + " to " + amount_text(top, colouring.unit), kHeat[band]});
   }
@@ -67,7 +68,7 @@ void paint_amounts(const Colouring& colouring, Painting& out) {
     const std::optional<double> amount = colouring.marks[op].amount;
     if (!amount) continue;
     size_t band = 0;
-    for (double top = most; band < kLast && *amount <= top / 2; top /= 2) ++band;
+    while (band < kLast && *amount <= top_of(band + 1)) ++band;
     out.swatch_of[op] = band;
     out.badges[op] = amount_text(*amount, colouring.unit);
   }

@@ -163,13 +163,15 @@ function search() {
 }
 
 function costliest() {
-  const { amounts } = state.colouring;
+  const { name, amounts, badges } = state.colouring;
   if (!amounts) return [];
   const costed = operatorBoxes.filter((box) => amounts[box.op] > 0);
   const total = costed.reduce((sum, box) => sum + amounts[box.op], 0);
   costed.sort((a, b) => amounts[b.op] - amounts[a.op]);
-  const link = (box) => linkTo(box, `${((100 * amounts[box.op]) / total).toFixed(1)}%`);
-  return section("Costliest", costed.slice(0, COSTLIEST).map(link));
+  const addsUp = ["time", "cycles"].includes(name);
+  const share = (op) => `${((100 * amounts[op]) / total).toFixed(1)}%`;
+  const link = (box) => linkTo(box, addsUp ? share(box.op) : badges[box.op]);
+  return section(addsUp ? "Costliest" : "Highest", costed.slice(0, COSTLIEST).map(link));
 }
 
 function commonest() {
