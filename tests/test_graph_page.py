@@ -4,7 +4,7 @@ import pytest
 
 from tests import graph_view, mlir_models
 from tests.graph_view import drawn_by_graphviz, opened, settle, write_page
-from tests.harness import ROOT, operator, tensor, write_block
+from tests.harness import ROOT, UPSCALERS, operator, tensor, tosac, write_block
 
 # As a file has each, and as it must be shown.
 HOSTILE_NAMES = {
@@ -147,6 +147,17 @@ def test_the_colourings_switch_with_their_legends(page):
     hottest = page.locator("#key .row").first
     hottest.click()
     assert page.locator("#found").inner_text() == hottest.locator("small").inner_text() + " found"
+
+
+def test_a_diff_opens_on_what_changed_and_ranks_the_errors(browser, tmp_path):
+    tosac("diff", *UPSCALERS, "--seed", 0, "--html", tmp_path / "diff.html", status=1)
+    with opened(browser, tmp_path / "diff.html") as page:
+        assert card(page, "CONV2D").locator(".badge").inner_text() == "changed"
+        page.get_by_role("button", name="error", exact=True).click()
+        worst = page.locator("#key h3 + .row")
+        worst.click()
+        settle(page)
+        assert worst.locator("small").inner_text() == page.locator(".selected .badge").inner_text()
 
 
 def test_regions_hold_their_operators(browser, tmp_path):

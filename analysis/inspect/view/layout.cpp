@@ -186,16 +186,35 @@ class Layouter {
     return hops;
   }
 
-  // The paths with the most nodes are straightened first.
-  void form_columns(std::vector<Hop> hops) {
-    std::ranges::stable_sort(hops, std::greater(), &Hop::weight);
+  // Per item, the one right below it. The paths with the most nodes are straightened first, and
+  // each to its end: a choice among equals at each fork and join would drift sideways.
+  [[nodiscard]] std::vector<size_t> straighten(std::vector<Hop> hops) const {
+    std::ranges::stable_sort(hops, {},
+                             [](const Hop& hop) { return std::pair(-hop.weight, hop.layer); });
+    std::vector<std::vector<const Hop*>> leaving(items_.size());
+    for (const Hop& hop : hops) leaving[hop.from].push_back(&hop);
     std::vector<size_t> next(items_.size(), kNone);
     std::vector<bool> follows(items_.size());
-    for (const Hop& hop : hops) {
-      if (next[hop.from] != kNone || follows[hop.to] || items_[hop.from].last + 1 != hop.layer)
-        continue;
-      next[hop.from] = hop.to;
-      follows[hop.to] = true;
+    for (const Hop& start : hops) {
+      const auto is_open = [&](const Hop* hop) {
+        return hop->weight == start.weight && next[hop->from] == kNone && !follows[hop->to] &&
+               items_[hop->from].last + 1 == hop->layer;
+      };
+      for (const Hop* hop = is_open(&start) ? &start : nullptr; hop != nullptr;) {
+        next[hop->from] = hop->to;
+        follows[hop->to] = true;
+        const auto onward = std::ranges::find_if(leaving[hop->to], is_open);
+        hop = onward == leaving[hop->to].end() ? nullptr : *onward;
+      }
+    }
+    return next;
+  }
+
+  void form_columns(const std::vector<Hop>& hops) {
+    const std::vector<size_t> next = straighten(hops);
+    std::vector<bool> follows(items_.size());
+    for (const size_t item : next) {
+      if (item != kNone) follows[item] = true;
     }
     for (size_t top = 0; top < items_.size(); ++top) {
       if (follows[top]) continue;

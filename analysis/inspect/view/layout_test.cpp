@@ -125,6 +125,17 @@ TEST(Layout, AResidualNetworkIsOneStraightLine) {
   EXPECT_EQ(crossings(graph), 0);
 }
 
+TEST(Layout, EqualBranchesDoNotDriftSideways) {
+  Sketch graph;
+  for (size_t block = 0, x = 0; block < 10; ++block) {
+    // The one that starts first ends last, and is the second to join.
+    const size_t first = graph.add({x});
+    const size_t second = graph.chain(x, 2);
+    x = graph.add({second, graph.add({first})});
+  }
+  EXPECT_LT(graph.drawn().width, 3 * kNode.width);
+}
+
 TEST(Layout, OverlappingShortcutsCrossOnlyWhenTheyMust) {
   Sketch graph;
   graph.chain(0, 9);

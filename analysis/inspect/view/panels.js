@@ -19,7 +19,8 @@ function button(className, onClick, ...children) {
 function row(swatch, label, figure, onClick) {
   const chip = element("i");
   chip.style.background = swatch?.fill ?? "none";
-  const made = button("row", onClick, chip, element("span", "", label), element("small", "", figure));
+  const texts = [element("span", "", label), element("small", "", figure)];
+  const made = button("row", onClick, chip, ...texts);
   made.title = label;
   return made;
 }
@@ -177,7 +178,8 @@ function costliest() {
 function commonest() {
   if (state.colouring.name !== "type") return [];
   const types = new Map();
-  for (const box of operatorBoxes) types.set(box.title, [box, (types.get(box.title)?.[1] ?? 0) + 1]);
+  for (const box of operatorBoxes)
+    types.set(box.title, [box, (types.get(box.title)?.[1] ?? 0) + 1]);
   const link = ([box, count]) =>
     row(swatchOf(box), box.title, grouped(count), () => {
       byId("search").value = `type:${box.title.replaceAll(" ", "_")}`;

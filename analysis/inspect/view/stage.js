@@ -193,7 +193,8 @@ function draw() {
   drawArrows(context, model.arrows.filter(isVisible), themeColour("--arrow"), 1.2);
   drawArrows(context, state.selected?.arrows.filter(isVisible) ?? [], themeColour("--accent"), 2.2);
   if (view.scale < CARD_SCALE) {
-    const place = ({ x, y, w, card }) => [screenX(x), screenY(y), w * view.scale, card * view.scale];
+    const { scale } = view;
+    const place = ({ x, y, w, card }) => [screenX(x), screenY(y), w * scale, card * scale];
     drawBlocks(context, visible, place, 3);
   }
   showCards(visible);
