@@ -12,7 +12,7 @@ std::string grouped(double number) {
 }
 
 std::string size_text(int64_t bytes) {
-  if (bytes < 10'000) return fmt::format("{} bytes", bytes);
+  if (bytes < 10'000) return counted(bytes, "byte");
   return bytes < 1'000'000 ? fmt::format("{:.1f} kB", bytes / 1e3)
                            : fmt::format("{:.1f} MB", bytes / 1e6);
 }
