@@ -124,8 +124,10 @@ class LayerFinder {
       : program_(program),
         executable_(executable),
         first_layer_(executable.inputs.size()),
-        writers_(std::max(executable.scratch_bytes,
-                          executable.fast_scratch_bytes.value_or(kAssumedFastScratchBytes))) {}
+        writers_(std::max(
+            {executable.scratch_bytes,
+             executable.fast_scratch_bytes.value_or(kAssumedFastScratchBytes),
+             ethosu::first_table_address(*program.accelerator) + ethosu::kTableRamBytes})) {}
 
   StreamLayers run() && {
     for (uint32_t i = 0; i < first_layer_; ++i)
