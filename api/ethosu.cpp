@@ -26,13 +26,16 @@ Result<ethosu::CompileOptions> read_compile_options(const tosac_ethos_u_options*
   tosac_ethos_u_options options = {};
   TRY(read_sized(given, &options, sizeof options, sizeof options, "options"));
   TRY(require(options.target, "target"));
-  const ethosu::SystemOptions system = TRY(read_system(options));
-  const TargetProfile profile = TRY(load_profile(options.target, system));
+  // A wrong target or goal is reported before a wrong system.
+  const Result<ethosu::SystemOptions> system = read_system(options);
+  const TargetProfile profile =
+      TRY(load_profile(options.target, system.value_or(ethosu::SystemOptions())));
   if (profile.accelerator == nullptr)
     return fail(Code::Usage, "{} is not an Ethos-U", options.target);
   if (options.optimise != TOSAC_GOAL_PERFORMANCE && options.optimise != TOSAC_GOAL_SIZE) {
     return fail(Code::Usage, "there is no goal {}", options.optimise);
   }
+  if (!system) return Failure(system.error());
   ethosu::CompileOptions result;
   result.system = TRY(ethosu::load_system(*profile.accelerator, profile.system));
   if (options.optimise == TOSAC_GOAL_SIZE) result.goal = ethosu::Goal::Size;
