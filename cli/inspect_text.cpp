@@ -19,13 +19,12 @@ constexpr size_t kFewRegions = 25;
 
 // The lines of the first `most` items, or of all if that is hardly more.
 template <typename Item, typename Lines>
-std::string listed(const std::vector<Item>& items, size_t most, std::string_view what,
+std::string listed(const std::vector<Item>& items, size_t most, std::string_view noun,
                    const Lines& lines) {
-  const size_t shown = items.size() - 1 <= most ? items.size() : std::min(most, items.size());
+  const size_t shown = shown_of(items.size(), most);
   std::string text;
   for (size_t i = 0; i < shown; ++i) text += lines(i, items[i]);
-  if (shown == items.size()) return text;
-  return text + fmt::format("  and {} more {}; --verbose lists them\n", items.size() - shown, what);
+  return text + omission(items.size() - shown, noun);
 }
 
 std::string placed_lines(std::string_view role, const std::vector<PlacedPort>& ports) {
@@ -46,7 +45,7 @@ std::string stream_text(const StreamReport& report) {
   text.back() = '\n';
   if (!summary.macs) return text;
   return text + wrapped(0, "layers: " + counts_text(summary.layers)) +
-         fmt::format("multiply-adds: {}\n", *summary.macs);
+         fmt::format("multiply-adds: {}\n", grouped(static_cast<double>(*summary.macs)));
 }
 
 std::string resource_text(const vgf::Resource& resource) {
@@ -80,7 +79,7 @@ std::string segment_lines(const vgf::Container& container, size_t index, size_t 
   for (const vgf::DescriptorSet& set : segment.descriptor_sets) {
     for (const vgf::Slot& slot : set.slots) bindings.emplace_back(set.index, slot);
   }
-  return wrapped(0, line) + listed(bindings, most, "bindings", [&](size_t, const auto& binding) {
+  return wrapped(0, line) + listed(bindings, most, "binding", [&](size_t, const auto& binding) {
            const auto& [set, slot] = binding;
            return fmt::format("  set {} binding {}: resource {}, {}\n", set, slot.binding,
                               slot.resource, resource_text(container.resources[slot.resource]));
@@ -94,7 +93,7 @@ std::string container_text(const vgf::Container& container, bool is_whole) {
     ++categories[std::string(name_of(resource.category))];
   std::string text = fmt::format("VGF {}, with {}\n", version_name(container.version),
                                  counted(container.segments.size(), "segment"));
-  text += listed(container.segments, most / 2, "segments",
+  text += listed(container.segments, most / 2, "segment",
                  [&](size_t i, const vgf::Segment&) { return segment_lines(container, i, most); });
   text += fmt::format("resources: {}\n", counts_text(categories));
   for (size_t i = 0; is_whole && i < container.resources.size(); ++i)
@@ -124,7 +123,7 @@ class ProgramPrinter {
       }
     }
     if (!constants.empty()) text += "\nmethods that return a constant:\n";
-    text += listed(constants, std::max(most_, 2 * kShortList), "methods",
+    text += listed(constants, std::max(most_, 2 * kShortList), "method",
                    [](size_t, const std::string& line) { return "  " + line + "\n"; });
     for (size_t i = 0; i < report_.extracted.size(); ++i) {
       text += fmt::format("wrote {} ({})\n", printable(report_.extracted[i]),
@@ -136,7 +135,7 @@ class ProgramPrinter {
  private:
   [[nodiscard]] std::string tensor_lines(std::string_view role,
                                          const std::vector<inspect::TensorSummary>& tensors) const {
-    return listed(tensors, most_, "tensors", [&](size_t i, const inspect::TensorSummary& tensor) {
+    return listed(tensors, most_, "tensor", [&](size_t i, const inspect::TensorSummary& tensor) {
       std::string line =
           fmt::format("{} {}: {}{}", role, i, tensor.dtype, excerpt(to_string(tensor.shape)));
       if (const auto& quantisation = tensor.quantisation) {
@@ -189,7 +188,7 @@ class ProgramPrinter {
     text += delegated == 0
                 ? "no delegated region\n"
                 : counted(delegated, "delegated region") + ", in order with the CPU's work:\n";
-    text += listed(method.regions, std::max(most_, kFewRegions), "regions",
+    text += listed(method.regions, std::max(most_, kFewRegions), "region",
                    [&](size_t, const inspect::RegionSummary& region) {
                      if (region.delegate) return delegate_lines(*region.delegate);
                      return wrapped(2, "CPU: " + counts_text(region.op_counts,

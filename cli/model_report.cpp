@@ -18,15 +18,9 @@ using inspect::Finding;
 
 constexpr size_t kShortList = 6;
 
-std::string left_out(size_t count, size_t shown, std::string_view what) {
-  return count > shown
-             ? fmt::format("  and {} more {}; --verbose lists them\n", count - shown, what)
-             : "";
-}
-
 std::string port_lines(std::string_view role, std::span<const inspect::PortSummary> ports,
                        bool verbose) {
-  const size_t shown = verbose || ports.size() <= kShortList + 1 ? ports.size() : kShortList;
+  const size_t shown = verbose ? ports.size() : shown_of(ports.size(), kShortList);
   std::string text;
   for (size_t i = 0; const inspect::PortSummary& port : ports.first(shown)) {
     text += fmt::format("{} {} {}: {}{}", role, i++, quote(port.name), port.type,
@@ -36,7 +30,7 @@ std::string port_lines(std::string_view role, std::span<const inspect::PortSumma
       text += fmt::format("{} zero point {}", port.scale ? " and" : ",", *port.zero_point);
     text += "\n";
   }
-  return text + left_out(ports.size(), shown, fmt::format("{}s", role));
+  return text + omission(ports.size() - shown, role);
 }
 
 std::string needs_text(const inspect::Summary& summary) {
@@ -110,13 +104,13 @@ std::string model_text(const ModelReport& report, bool verbose) {
 
 std::string findings_text(std::span<const Finding> findings, bool verbose) {
   if (findings.empty()) return "findings: none\n";
-  const size_t shown = verbose ? findings.size() : kShortList;
+  const size_t shown = verbose ? findings.size() : shown_of(findings.size(), kShortList);
   std::string text = "findings:\n";
   for (const Finding* finding : shortlist(findings, shown)) {
     text += wrapped(2, fmt::format("{}: {}. {}; {}.", finding->kind, finding->message,
                                    cost_text(finding->bytes, finding->macs), verdict(*finding)));
   }
-  return text + left_out(findings.size(), shown, "findings");
+  return text + omission(findings.size() - shown, "finding");
 }
 
 std::string outline_text(const inspect::Outline& outline) {
