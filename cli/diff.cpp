@@ -1,8 +1,11 @@
 #include "cli/diff.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/inspect/diff/merged.h"
+#include "analysis/inspect/op_counts.h"
+#include "analysis/inspect/program_outline.h"
 #include "cli/ethosu.h"
 #include "cli/inputs.h"
 #include "cli/views.h"
@@ -24,22 +27,62 @@ Arguments arguments_for(const Subject& subject, Arguments arguments) {
   return arguments;
 }
 
-// A program stands for its one delegate beside anything but a program, and wherever it must run.
 Result<std::array<Subject, 2>> open_subjects(const Arguments& arguments) {
   std::array<Subject, 2> subjects;
   for (size_t i = 0; const std::string& path : {arguments.model, arguments.artifact}) {
     const SharedBytes file = TRY(read_model_file(path));
     subjects[i++] = TRY(open_subject(path, file));
   }
-  const bool are_programs = subjects[0].program() != nullptr && subjects[1].program() != nullptr;
-  for (Subject& subject : subjects) {
-    const pte::Program* program = subject.program();
-    if (program == nullptr || program->delegates().size() != 1) continue;
-    if (are_programs && arguments.inputs.empty()) continue;
-    const SharedBytes payload = TRY(read_runnable_file(subject.name));
-    subject = TRY(open_subject(subject.name + "#0", payload));
-  }
   return subjects;
+}
+
+// What a program does beyond one call of a delegate, and quantising for it. Empty if nothing.
+std::string further_work(const pte::Program& program) {
+  inspect::OpCounts counts;
+  for (bool has_delegated = false; const pte::Call& call : program.methods[0].calls) {
+    const bool is_first = call.delegate && !std::exchange(has_delegated, true);
+    if (!is_first && !inspect::quantisation_of(call)) ++counts[call.name];
+  }
+  return counts.empty() ? "" : inspect::counts_text(counts, 4);
+}
+
+// The main method's first call of a delegate, if the program has no other delegate.
+std::optional<size_t> sole_delegate_call(const Subject& subject) {
+  const pte::Program* program = subject.program();
+  if (program == nullptr || program->delegates().size() != 1) return std::nullopt;
+  const std::vector<pte::Call>& calls = program->methods[0].calls;
+  const auto call = std::ranges::find(calls, 0U, &pte::Call::delegate);
+  return call == calls.end() ? std::nullopt : std::optional<size_t>(call - calls.begin());
+}
+
+// Replaces each program of one delegate with its payload, and returns those programs.
+Result<std::vector<Subject>> take_payloads(std::array<Subject, 2>& subjects) {
+  std::vector<Subject> programs;
+  for (Subject& subject : subjects) {
+    if (!sole_delegate_call(subject)) continue;
+    const SharedBytes file = TRY(read_runnable_file(subject.name));
+    Subject payload = TRY(open_subject(subject.name + "#0", file));
+    programs.push_back(std::exchange(subject, std::move(payload)));
+  }
+  return programs;
+}
+
+// `found` is between payloads that stood for `programs`, which may differ in the rest.
+Result<diff::Diff> with_programs(diff::Diff found, std::vector<Subject> programs,
+                                 const PassOptions& passes) {
+  if (programs.size() == 2) {
+    diff::Diff whole = TRY(diff::compare(std::move(programs[0]), std::move(programs[1]), passes));
+    found.call = sole_delegate_call(whole.a).value_or(0);
+    whole.delegates.clear();
+    whole.delegates.push_back(std::move(found));
+    return whole;
+  }
+  for (const Subject& subject : programs) {
+    const std::string work = further_work(*subject.program());
+    if (!work.empty())
+      found.left_out = fmt::format("Beyond that delegate, the program runs {}.", work);
+  }
+  return found;
 }
 
 Result<> resize(std::array<Subject, 2>& subjects, const Arguments& arguments) {
@@ -125,6 +168,12 @@ Result<> write_views(const diff::Diff& found, const Arguments& arguments) {
 
 Result<DiffReport> diff_command(const Arguments& arguments) {
   std::array<Subject, 2> subjects = TRY(open_subjects(arguments));
+  // A program stands for its one delegate beside anything but a program, and wherever it must run.
+  std::vector<Subject> programs;
+  if (subjects[0].program() == nullptr || subjects[1].program() == nullptr ||
+      !arguments.inputs.empty()) {
+    programs = TRY(take_payloads(subjects));
+  }
   TRY(resize(subjects, arguments));
   diff::RunOptions options = {.seed = arguments.seed,
                               .progress = arguments.engine.reference.progress};
@@ -132,6 +181,7 @@ Result<DiffReport> diff_command(const Arguments& arguments) {
   diff::Diff found =
       TRY(diff::compare(std::move(subjects[0]), std::move(subjects[1]), arguments.engine.passes));
   if (arguments.has_seed || !arguments.inputs.empty()) TRY(diff::run_both(found, options));
+  found = TRY(with_programs(std::move(found), std::move(programs), arguments.engine.passes));
   TRY(write_views(found, arguments));
   return DiffReport{std::move(found), arguments.verbose};
 }

@@ -153,7 +153,9 @@ Json diff_json(const Diff& diff) {
                {"b", subject_json(diff.b)},
                {"summary", summary_of(diff)},
                {"same", diff.is_same()}};
-  json["same_structure"] = diff.is_same_kind ? Json(!diff.affects(Aspect::Structure)) : Json();
+  const bool is_restructured = diff.affects(Aspect::Structure) || !diff.left_out.empty();
+  const bool is_known = diff.is_same_kind && (is_restructured || !diff.has_opaque_change());
+  json["same_structure"] = is_known ? Json(!is_restructured) : Json();
   json["inputs"] = entries_json(diff, diff.changes.inputs, port_json<&Outline::inputs>);
   json["outputs"] = entries_json(diff, diff.changes.outputs, port_json<&Outline::outputs>);
   json["operators"] = entries_json(diff, diff.changes.operators, operator_json);

@@ -55,6 +55,11 @@ std::string map_text(const diff::FittedError& fit) {
                      std::abs(fit.map.zero_point));
 }
 
+std::string_view result_dtype(const inspect::Outline& outline, size_t index) {
+  const std::vector<size_t>& results = outline.operators[index].outputs;
+  return results.empty() ? std::string_view() : outline.activations[results[0]].dtype;
+}
+
 class Printer {
  public:
   Printer(const Diff& diff, bool verbose)
@@ -156,8 +161,8 @@ class Printer {
     }
     rows.push_back({"Removed", counts_text(count_types(summary.is_a_float ? "removed" : "added"))});
     if (summary.folded_clamps > 0) {
-      rows.push_back({"", counted(summary.folded_clamps, "CLAMP") +
-                              " folded into the saturation of a RESCALE"});
+      rows.back()[1] += fmt::format("; {} folded into a RESCALE's saturation",
+                                    counted(summary.folded_clamps, "CLAMP"));
     }
     rows.push_back(
         {"Weights", fmt::format("{} -> {}; with biases, {} -> {}", counts_text(before.weights),
@@ -192,7 +197,7 @@ class Printer {
                                           : "The worst:"));
     const inspect::Outline& outline = summary.is_a_float ? a_ : b_;
     std::vector<Row> rows;
-    for (const diff::WeightFit& fit : layers | std::views::take(shown(layers.size(), 4))) {
+    for (const diff::WeightFit& fit : layers | std::views::take(shown(layers.size(), 3))) {
       const auto [least, most] = std::ranges::minmax(fit.scales);
       rows.push_back({share_text(fit.relative_rms), outline.operators[fit.float_operator].label(),
                       fit.is_per_channel ? fmt::format("scales {:.3g} to {:.3g}", least, most)
@@ -210,8 +215,12 @@ class Printer {
     for (const Entry& entry : diff_.changes.operators) {
       Entry in_structure = {entry.a, entry.b};
       Entry in_values = in_structure;
+      const bool is_retyped =
+          entry.a && entry.b && result_dtype(a_, *entry.a) != result_dtype(b_, *entry.b);
       for (const Change& change : entry.changes) {
-        if (is_summarised && (change.is_retyping || change.aspect != Aspect::Structure)) continue;
+        const bool is_value = change.aspect != Aspect::Structure || change.what == "min_val" ||
+                              change.what == "max_val";
+        if (is_summarised && (change.is_retyping || (is_retyped && is_value))) continue;
         (change.aspect == Aspect::Structure ? in_structure : in_values).changes.push_back(change);
       }
       if (entry.a && entry.b ? !in_structure.changes.empty() : !is_summarised)
@@ -230,7 +239,7 @@ class Printer {
     }
     if (!values.empty()) {
       out_ += fmt::format("\nValues, in {}:\n", counted(values.size(), "operator"));
-      add_entries(values, structure.empty() ? 24 : 10);
+      add_entries(values, is_summarised ? 4 : structure.empty() ? 24 : 10);
     }
   }
 
@@ -257,9 +266,12 @@ class Printer {
       if (!delegate.is_same()) differing.push_back(&delegate);
     }
     if (diff_.delegates.empty()) return;
+    const std::optional<diff::Run>& run = diff_.delegates[0].run;
     out_ += fmt::format("\nPayloads of matched delegates: {} the same, {} different{}\n",
                         diff_.delegates.size() - differing.size(), differing.size(),
-                        diff_.delegates[0].run ? ", each run on random inputs" : "");
+                        !run        ? ""
+                        : run->seed ? ", each run on random inputs"
+                                    : ", run on the given inputs");
     for (const Diff* delegate : differing) {
       if (verbose_ || differing.size() == 1) {
         out_ += "\n" + Printer(*delegate, verbose_).run();
@@ -357,11 +369,13 @@ std::string summary_across_kinds(const Diff& diff) {
   const bool can_run = diff.a.program() == nullptr && diff.b.program() == nullptr;
   return fmt::format("A is {} and B is {}, so their operators and weights cannot be matched. {}{}",
                      kind_of(diff.a), kind_of(diff.b), ports,
-                     !can_run         ? ". To compare one delegate, name it as FILE.pte#N."
-                     : !diff.run      ? ". To compare their outputs, give --input or --seed."
-                     : diff.is_same() ? ", and on these inputs so do their outputs."
-                                      : fmt::format(", {} their outputs are not the same.",
-                                                    diff.changes.empty() ? "but" : "and"));
+                     !can_run        ? ". To compare one delegate, name it as FILE.pte#N."
+                     : !diff.run     ? ". To compare their outputs, give --input or --seed."
+                     : diff.agrees() ? ", and on these inputs so do their outputs."
+                     : diff.has_equal_outputs()
+                         ? ", but the matched outputs are identical."
+                         : fmt::format(", {} their outputs are not the same.",
+                                       diff.changes.empty() ? "but" : "and"));
 }
 
 std::string summary_of_transforms(const diff::Transforms& transforms) {
@@ -371,12 +385,20 @@ std::string summary_of_transforms(const diff::Transforms& transforms) {
                                                : "both into exactly the same graph");
 }
 
-}  // namespace
+bool have_only_transformed_payloads(const Diff& diff) {
+  const auto is_transformed = [](const Diff& each) { return each.transforms.has_value(); };
+  return diff.changes.empty() && std::ranges::any_of(diff.delegates, is_transformed) &&
+         std::ranges::all_of(diff.delegates, [&](const Diff& each) {
+           return is_transformed(each) || each.is_same();
+         });
+}
 
-std::string summary_of(const Diff& diff) {
+std::string verdict_of(const Diff& diff) {
   if (!diff.is_same_kind) return summary_across_kinds(diff);
   if (diff.transforms) return summary_of_transforms(*diff.transforms);
-  if (diff.is_same()) return "Same structure, weights and quantisation.";
+  if (diff.agrees()) return "Same structure, weights and quantisation.";
+  if (have_only_transformed_payloads(diff))
+    return "The calls are the same, and the payloads differ only by the transforms applied.";
   if (diff.quantisation) {
     return fmt::format("Different structure: {} computes in integers what {} does in floats.",
                        diff.quantisation->is_a_float ? 'B' : 'A',
@@ -387,6 +409,8 @@ std::string summary_of(const Diff& diff) {
     if (diff.affects(aspect)) values.emplace_back(format_as(aspect));
   }
   if (!diff.affects(Aspect::Structure)) {
+    if (diff.has_opaque_change())
+      return "The same calls, but different payloads, in a format that tosac does not read.";
     if (!values.empty()) return fmt::format("Same structure, different {}.", listed(values));
     return diff.run && diff.other_differences.empty()
                ? "Same structure and values, but different outputs."
@@ -407,6 +431,12 @@ std::string summary_of(const Diff& diff) {
   if (parts.empty()) parts.emplace_back("inside the delegates");
   return fmt::format("Different structure: {}.{}", fmt::join(parts, "; "),
                      values.empty() ? "" : fmt::format(" Different {} too.", listed(values)));
+}
+
+}  // namespace
+
+std::string summary_of(const Diff& diff) {
+  return verdict_of(diff) + (diff.left_out.empty() ? "" : " " + diff.left_out);
 }
 
 std::string as_text(const DiffReport& report) { return Printer(report.diff, report.verbose).run(); }

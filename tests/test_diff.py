@@ -20,11 +20,11 @@ from tests.harness import (
     run,
     tosac,
 )
-from tests.mlir_models import Chain, mobilenet_v2
-from tests.test_check_programs import write_program
+from tests.mlir_models import Chain, Value, mobilenet_v2
+from tests.programs import Method, save_program, write_program
 
 PTQ, QAT = UPSCALERS
-SCREEN_LINES = 32
+SCREEN_LINES = 24
 INPUT_SCALE, INPUT_ZP, OUTPUT_SCALE, OUTPUT_ZP = 0.02, -17, 0.03, -128
 
 
@@ -288,14 +288,135 @@ def test_programs_have_their_payloads_compared(tmp_path, streams):
     assert found["summary"] == "Same structure, different weights and quantisation."
     assert found["delegates"][0]["operators"] == diff(*streams)["operators"]
     diff(f"{a}#0", streams[0], status=0)
-    diff(a, write_program(tmp_path / "c.pte", streams[0].read_bytes(), in_segment=True), status=0)
+    moved = diff(a, write_program(tmp_path / "c.pte", streams[0].read_bytes(), in_segment=True))
+    assert moved["same_structure"] and moved["delegates"][0]["same"]
+    assert moved["other_differences"] == ["delegate 0: inline -> in a segment"]
     opaque = [write_program(tmp_path / f"{n}.pte", n.encode(), backend="Other") for n in "de"]
-    assert diff(*opaque)["operators"][0]["changes"][0]["what"] == "payload"
+    found = diff(*opaque)
+    assert found["operators"][0]["changes"][0]["what"] == "payload"
+    assert found["same_structure"] is None and "does not read" in found["summary"]
+
+
+def test_compile_specs_are_no_part_of_the_structure(tmp_path, streams):
+    def write(name, *values):
+        def edit(plan):
+            specs = [{"key": "debug_artifact_path", "value": list(value)} for value in values]
+            plan["delegates"][0]["compile_specs"] += specs
+
+        return write_program(tmp_path / name, streams[0].read_bytes(), edit=edit)
+
+    a = write("a.pte", b"out")
+    for b, shown in ((write("b.pte"), "none"), (write("c.pte", b"tmp"), "'tmp'")):
+        found = diff(a, b)
+        assert (found["same_structure"], found["operators"]) == (True, [])
+        assert found["other_differences"] == [
+            f"delegate 0, compile spec debug_artifact_path: 'out' -> {shown}"
+        ]
+
+
+def small_program(path, name="forward", number=1, constant=b"1", shape=(2, 3), state=b"1"):
+    """It returns a view of a sum with a buffer, a constant and a number."""
+    method = Method(name)
+    operands = [method.input([6], offset=0), method.tensor([1], offset=8, data_buffer_idx=2)]
+    method.kernel("aten::add", operands, [], method.tensor([6], offset=16))
+    results = [method.tensor(shape, offset=16), method.tensor([1], data_buffer_idx=1)]
+    buffers = [{"storage": list(data)} for data in (b"", constant, state)]
+    plan = method.returning(*results, method.literal(number))
+    return save_program(path, [plan], constant_buffer=buffers)
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        ({"name": "encode"}, "the main method: 'forward' -> 'encode'"),
+        ({"number": 2}, "returns other numbers"),
+        ({"constant": b"2"}, "Same structure, different constants."),
+        ({"shape": (3, 2)}, "int8[2,3] -> int8[3,2]"),
+        ({"state": b"2"}, "their bytes differ"),
+    ],
+)
+def test_no_difference_between_programs_passes(tmp_path, edit, words):
+    a = small_program(tmp_path / "a.pte")
+    diff(a, small_program(tmp_path / "b.pte"), status=0)
+    assert words in text(a, small_program(tmp_path / "c.pte", **edit))
+
+
+def test_a_payload_does_not_hide_the_rest_of_its_program(tmp_path, streams):
+    def write(name, kernel, number):
+        method = Method()
+        x = method.input([1, 16, 16, 3], "FLOAT")
+        x = method.kernel(kernel, [x], [number, 0], method.tensor([1, 16, 16, 3]))
+        y = method.delegate("EthosUBackend", 0, [x], method.tensor([1, 32, 32, 3]))
+        return save_program(tmp_path / name, [method.returning(y)], [streams[0].read_bytes()])
+
+    a, b = (write(f"{n}.pte", "quantized_decomposed::quantize_per_tensor", 1 / n) for n in (2, 4))
+    given = ["--input", saved(tmp_path, random_int8((1, 16, 16, 3)))]
+    found = diff(a, b, *given, "--html", tmp_path / "page.html")
+    assert found["summary"] == "Same structure, different quantisation."
+    assert found["delegates"][0]["run"]["outputs"][0]["direct"]["mismatches"] == 0
+    diff(a, a, *given, status=0)
+    diff(a, streams[0], status=0)
+    assert "runs 1 aten::mul.out" in diff(write("c.pte", "aten::mul", 2), streams[0])["summary"]
+
+
+def test_a_streams_outputs_have_the_shapes_that_it_declares(tmp_path):
+    def write(name, shape):
+        chain = Chain("i8", (1, 4, 6, 8))
+        x = chain.conv(chain.input, 8)
+        values = f"values = dense<{list(shape)}> : tensor<2xindex>"
+        chain.lines.append(f"%s = tosa.const_shape {{{values}}} : () -> !tosa.shape<2>")
+        y = Value("%y", "i8", shape)
+        chain.lines.append(
+            f"%y = tosa.reshape {x.name}, %s : ({x.type}, !tosa.shape<2>) -> {y.type}"
+        )
+        model = chain.write(tmp_path / f"{name}.mlir", y)
+        return model, convert(model, tmp_path / f"{name}.bin", "--target", "ethos-u85-256")
+
+    (model, a), (_, b) = write("a", (24, 8)), write("b", (4, 48))
+    diff(model, a, "--seed", 0, status=0)
+    (port,) = diff(a, b)["outputs"]
+    assert port["changes"][0]["b"] == "int8[1,1,1,1,4,48]"
+    assert len(diff(model, b)["outputs"]) == 1
+
+
+def test_a_vgf_is_said_to_lack_initial_values(tmp_path):
+    def write(value):
+        (tmp_path / f"{value}.mlir").write_text(f"""module {{
+          tosa.variable @total = dense<{value}> : tensor<4xi32>
+          func.func @main(%x: tensor<4xi32>) -> tensor<4xi32> {{
+            %0 = tosa.variable_read @total : tensor<4xi32>
+            tosa.variable_write @total, %x : tensor<4xi32>
+            return %0 : tensor<4xi32>
+          }}
+        }}""")
+        return tmp_path / f"{value}.mlir"
+
+    assert diff(write(7), write(8))["summary"] == "Same structure, different constants."
+    found = diff(write(8), convert(write(7), tmp_path / "7.vgf"))
+    assert found["transforms"] and "initial values were not compared" in found["notes"][0]
+
+
+def test_a_summary_of_quantisation_lists_what_changed_in_floats(tmp_path):
+    def write(dtype, addend):
+        chain = Chain(dtype, (1, 4, 4, 8))
+        x = chain.op("cast", [chain.relu(chain.conv(chain.input, 8))], "f16")
+        x = chain.op("add", [x, chain.constant("f16", x.shape, addend)])
+        return chain.write(tmp_path / f"{dtype}.mlir", x)
+
+    models = write("f32", 1.0), write("i8", 2.0)
+    for shown in (text(*models), text(*reversed(models))):
+        assert "Quantisation, from" in shown and "input2: 128 of 128 differ" in shown
+        assert "max_val" not in shown
 
 
 def test_arms_vgf_of_mobilenet_v2_is_ours():
     found = diff(corpus("tosa/mobilenet_v2_int8.tosa"), corpus("vgf/mobilenet_v2_executorch.vgf"))
     assert found["transforms"]["a"][0] == {"pass": "fold-constants", "op_counts": {"RESHAPE": -17}}
+
+
+def test_two_exports_of_one_program_differ_in_their_payloads_transforms():
+    found = diff(corpus("pte/mobilenet_v2_vgf.pte"), corpus("pte/mobilenet_v2_vgf_segments.pte"))
+    assert found["summary"].endswith("the payloads differ only by the transforms applied.")
 
 
 def test_two_frameworks_exports_of_mobilenet_v2_match_layer_for_layer():

@@ -79,6 +79,19 @@ std::vector<std::string> source_names(const Outline& outline) {
   return names;
 }
 
+// Long texts, such as shaders, may start alike. These start shortly before they differ.
+void show_where_texts_part(std::string_view a, std::string_view b, Change& change) {
+  constexpr size_t kContext = 24;
+  const size_t at = std::ranges::mismatch(a, b).in1 - a.begin();
+  if (at <= 2 * kContext) return;
+  const auto part = [&](std::string_view text) {
+    return fmt::format("...{}{}", quote(text.substr(at - kContext, 3 * kContext)),
+                       text.size() > at + 2 * kContext ? "..." : "");
+  };
+  change.a = part(a);
+  change.b = part(b);
+}
+
 class Comparer {
  public:
   Comparer(const Outline& a, const Outline& b) : a_(a), b_(b) {}
@@ -105,6 +118,8 @@ class Comparer {
       if (counterpart(b, i++, a) == nullptr)
         changes.push_back({printable(property.name), Aspect::Structure, "", property.text});
     }
+    if (std::ranges::contains(changes, "scale", &Change::what))
+      std::erase_if(changes, [](const Change& each) { return each.what == "shift"; });
     return changes;
   }
 
@@ -152,6 +167,8 @@ class Comparer {
     if (has_numbers ? a.reals == b.reals && is_same_data(a, b) : a.text == b.text) return;
     Change change = {printable(a.name), aspect, a.text, b.text};
     if (has_numbers && a.role != Property::Role::Attribute) change.values = values_of(a, b);
+    if (!a.is_numeric && a.data && b.data)
+      show_where_texts_part(text_of(a.data->data.view()), text_of(b.data->data.view()), change);
     // A bias may be one number or one per channel, but other weights' types are the layer's.
     if (a.data && b.data && a.data->type != b.data->type && aspect != Aspect::Quantisation &&
         (a.role != Property::Role::Bias || a.data->type.dtype != b.data->type.dtype)) {
@@ -259,6 +276,21 @@ Changes find_port_changes(const Outline& a, const Outline& b) {
   changes.outputs =
       entries_of(changes.matching.outputs, std::bind_front(compare, &Outline::outputs));
   return changes;
+}
+
+void retype_outputs(const Outline& a, const Outline& b, Changes& changes) {
+  std::vector<std::vector<Change>> earlier(a.outputs.size());
+  for (Entry& entry : changes.outputs) {
+    std::erase_if(entry.changes, [](const Change& each) { return each.what == "type"; });
+    if (entry.a) earlier[*entry.a] = std::move(entry.changes);
+  }
+  const auto compare = [&](size_t in_a, size_t in_b, bool /*is_rewired*/) {
+    const std::string x = a.activations[a.outputs[in_a].activation].type();
+    const std::string y = b.activations[b.outputs[in_b].activation].type();
+    if (x != y) earlier[in_a].insert(earlier[in_a].begin(), {"type", Aspect::Structure, x, y});
+    return std::move(earlier[in_a]);
+  };
+  changes.outputs = entries_of(changes.matching.outputs, compare);
 }
 
 std::vector<Entry> merged_order(const Pairing& pairing) {

@@ -62,6 +62,9 @@ Changes find_changes(const Outline& a, const Outline& b);
 // For a model and a compiled form of it, which keeps only the order and size of a port's elements.
 Changes find_port_changes(const Outline& a, const Outline& b);
 
+// Compares the outputs' types anew, as those of `a` and `b`, which need only have ports.
+void retype_outputs(const Outline& a, const Outline& b, Changes& changes);
+
 // All of B's in their order, with each that only A has before the next that both have.
 std::vector<Entry> merged_order(const Pairing& pairing);
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "analysis/inspect/program_outline.h"
+#include "base/sha256.h"
 #include "tosa/reference/interpreter.h"
 
 namespace tosac::diff {
@@ -84,6 +86,9 @@ class Annotator {
       Operator& op = out_.operators[index];
       if (is_commutative(op)) order_constant_operands(op);
       if (raw.op == Op::VariableRead || raw.op == Op::VariableWrite) link_variable(node, op);
+      // Double rounding depends on the shift, so equal scales may still round differently.
+      if (raw.op == Op::Rescale && find_property(op, "scale") != nullptr)
+        op.properties.push_back(constant_property("shift", Role::Scale, node.constant(Arg::Shift)));
       follow_constant(node, index, uses, rearranged);
       adopt_weights(node, op, rearranged);
       for (size_t region = 0; region < raw.regions.size(); ++region)
@@ -150,14 +155,16 @@ class Annotator {
     std::map<uint32_t, size_t> arguments;
     for (size_t i = 0; i < region.inputs.size(); ++i) arguments[region.inputs[i].value.index] = i;
 
+    // The outline cannot tell constant arguments apart, nor two that start from one tensor, nor
+    // those that an outer region passes on.
+    const bool are_ambiguous = is_loop || out_.operators[parent].parent.has_value();
     for (size_t i = 0; i < indices.size(); ++i) {
       note(indices[i], "region", name);
-      // The outline cannot tell constant arguments apart, nor two that start from one tensor.
       for (size_t operand = 0; const ValueId value : NodeView(region, region.nodes[i]).inputs()) {
         const auto found = arguments.find(value.index);
         ++operand;
         if (found == arguments.end()) continue;
-        if (!is_loop && !node.graph().is_constant(node.list()[found->second])) continue;
+        if (!are_ambiguous && !node.graph().is_constant(node.list()[found->second])) continue;
         const std::string argument = fmt::format("argument {}", found->second);
         if (is_commutative(out_.operators[indices[i]])) {
           note(indices[i], argument, "an operand");
@@ -225,5 +232,29 @@ const Property* find_property(const Operator& op, std::string_view name) {
 }
 
 Outline comparable_outline(const Graph& graph) { return Annotator(graph).run(graph); }
+
+Outline comparable_outline(const pte::Method& method) {
+  Outline outline = inspect::outline_of(method);
+  for (size_t i = 0; i < method.calls.size(); ++i) {
+    const std::optional<size_t> delegate = method.calls[i].delegate;
+    if (!delegate) continue;
+    std::vector<Property>& properties = outline.operators[i].properties;
+    const auto specs = std::ranges::find(properties, "payload", &Property::name) + 1;
+    properties.erase(specs, specs + std::ssize(method.delegates[*delegate].specs));
+  }
+  // A large constant may be returned thousands of times.
+  std::map<std::pair<const uint8_t*, size_t>, std::string> hashes;
+  for (size_t i = 0; i < method.outputs.size(); ++i) {
+    const std::optional<SharedBytes>& data = method.tensors[method.outputs[i]].data;
+    if (!data) continue;
+    std::string& hash = hashes[{data->data(), data->size()}];
+    if (hash.empty()) hash = fmt::format("SHA-256 {:.16}", sha256(data->view()));
+    outline.operators.push_back({.type = "CONST",
+                                 .name = outline.outputs[i].name,
+                                 .outputs = {outline.outputs[i].activation},
+                                 .properties = {{"values", Role::Constant, hash}}});
+  }
+  return outline;
+}
 
 }  // namespace tosac::diff

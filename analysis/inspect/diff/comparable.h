@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "analysis/inspect/outline.h"
+#include "pte/program.h"
 
 namespace tosac::diff {
 
@@ -28,5 +29,7 @@ const Property* find_property(const Operator& op, std::string_view name);
 // variables and constant outputs are operators, and a region's operators say what it returns.
 // Weights that reach a layer through RESHAPE or TRANSPOSE are properties of that layer.
 Outline comparable_outline(const Graph& graph);
+// Its constant outputs are operators after the calls, and its delegates have no compile specs.
+Outline comparable_outline(const pte::Method& method);
 
 }  // namespace tosac::diff

@@ -26,10 +26,15 @@ struct Diff {
   std::vector<Diff> delegates;                 // The payloads of two programs' matched delegates.
   std::vector<std::string> notes;              // What is no difference, or was not compared.
   std::optional<Run> run;
-  size_t call = 0;  // Of a delegate: the operator of program A that calls it.
+  std::string left_out;  // A sentence, if a payload stood for a program that does more.
+  size_t call = 0;       // Of a delegate: the operator of program A that calls it.
 
   // Models of different kinds count as the same only if a run has shown no difference.
-  [[nodiscard]] bool is_same() const;
+  [[nodiscard]] bool is_same() const { return agrees() && left_out.empty(); }
+  [[nodiscard]] bool agrees() const;             // In what was compared.
+  [[nodiscard]] bool has_equal_outputs() const;  // Not without a run.
+  // Whether delegates differ whose payloads are only bytes to tosac.
+  [[nodiscard]] bool has_opaque_change() const;
   [[nodiscard]] bool affects(Aspect aspect) const;  // In the delegates too.
 };
 

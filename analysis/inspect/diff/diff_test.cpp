@@ -254,6 +254,53 @@ TEST(Changes, TellsBranchesApart) {
               ElementsAre("changed COND_IF then result 0", "changed ABS then result 0"));
 }
 
+TEST(Changes, TellsApartWhatALoopPassesToABranch) {
+  const auto model = [](std::string_view starts, std::string_view operands) {
+    return fmt::format(
+        "graph(%c: bool[], %x: int32[1]) {{ %k: bool[], %m: int32[1], %n: int32[1] = "
+        "while_loop(%c, {}) graph(%d: bool[], %a: int32[1], %b: int32[1]) {{ "
+        "%g = greater(9, %a) return %g }} graph(%d: bool[], %a: int32[1], %b: int32[1]) {{ "
+        "%s: int32[1] = cond_if(%d, %a, %b) "
+        "graph(%p: int32[1], %q: int32[1]) {{ %r = sub({}) return %r }} "
+        "graph(%p: int32[1], %q: int32[1]) {{ return %q }} "
+        "%j = add(%a, 1) return %d, %j, %s }} return %n }}",
+        starts, operands);
+  };
+  for (const char* starts : {"%x, %x", "int32[1]{0}, int32[1]{5}"}) {
+    EXPECT_THAT(differences(model(starts, "%p, %q"), model(starts, "%p, %q")), IsEmpty());
+    EXPECT_THAT(differences(model(starts, "%p, %q"), model(starts, "%q, %p")),
+                ElementsAre("changed SUB operand 1 operand 2"));
+  }
+}
+
+TEST(Changes, SeesEqualScalesThatRoundDifferently) {
+  const auto model = [](int multiplier, int shift) {
+    return fmt::format(
+        "graph(%x: int8[256]) {{ %y: int8 = rescale(%x, int32[1]{{{}}}, int8[1]{{{}}}, 0, 0) "
+        "scale32=true rounding_mode=double return %y }}",
+        multiplier, shift);
+  };
+  EXPECT_THAT(differences(model(1 << 30, 32), model(1 << 29, 31)),
+              ElementsAre("changed RESCALE shift"));
+  EXPECT_THAT(differences(model(1 << 30, 32), model(1 << 30, 31)),
+              ElementsAre("changed RESCALE scale"));
+  Diff diff = diff_of(parse(model(1 << 30, 32)), parse(model(1 << 29, 31)));
+  ASSERT_TRUE(run_both(diff, {}));
+  EXPECT_FALSE(diff.has_equal_outputs());
+}
+
+TEST(Changes, ShowsWhereLongTextsPart) {
+  const auto model = [](char middle) {
+    return parse(fmt::format(
+        "graph(%x: int8[1]) {{ %y: int8[1] = custom(%x) implementation_attrs='{0}{1}{0}' "
+        "return %y }}",
+        std::string(500, '_'), middle));
+  };
+  const Change change = diff_of(model('1'), model('2')).changes.operators.at(0).changes.at(0);
+  EXPECT_THAT(change.a, testing::HasSubstr("_1_"));
+  EXPECT_THAT(change.b, testing::HasSubstr("_2_"));
+}
+
 TEST(Changes, KnowsVariablesByTheirUse) {
   const auto model = [](std::string_view name, bool reads_first) {
     const std::string read = fmt::format("%y: int8[1] = variable_read() name='{}'", name);
@@ -264,6 +311,17 @@ TEST(Changes, KnowsVariablesByTheirUse) {
   EXPECT_THAT(differences(model("v", true), model("w", true)), IsEmpty());
   EXPECT_THAT(differences(model("v", true), model("v", false)),
               ElementsAre("changed VARIABLE_READ inputs"));
+}
+
+TEST(Errors, SayWhichInputsWereSwapped) {
+  const auto model = [](std::string_view inputs) {
+    return parse(fmt::format(
+        "graph({}) {{ %a = bitwise_not(%x) %b = bitwise_not(%y) return %a, %b }}", inputs));
+  };
+  Diff diff = diff_of(model("%x: int8[4], %y: int8[3]"), model("%y: int8[3], %x: int8[4]"));
+  ASSERT_TRUE(run_both(diff, {}));
+  EXPECT_THAT(diff.run->inputs,
+              ElementsAre("B's input 0 is A's input 1.", "B's input 1 is A's input 0."));
 }
 
 TEST(Errors, ReadUnsignedResultsAsUnsigned) {

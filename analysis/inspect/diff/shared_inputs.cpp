@@ -81,14 +81,14 @@ class Sharer {
       const size_t variable = i - given.size();
       if (!from && (i < given.size() || variable >= state.size()))
         return refusal(i, "has no counterpart");
-      std::string how;
+      std::string how = from && *from != i ? fmt::format(" input {}", *from) : "";
       Tensor tensor = from ? given[*from] : state[variable];
       if (without_ones(tensor.type.shape) != without_ones(type.shape)) {
         const std::optional<Tensor> moved = in_other_layout(tensor, type.shape);
         if (!moved)
           return refusal(i, fmt::format("is {}, but the other's is {}", type, tensor.type));
         tensor = *moved;
-        how = ", with its channels moved";
+        how += ", with its channels moved";
       }
       tensor.type.shape = type.shape;
       if (from && tensor.type.dtype != type.dtype) tensor = convert(tensor, type, *from, i, how);

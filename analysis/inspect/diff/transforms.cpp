@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/execution.h"
 #include "converter/convert.h"
 
 namespace tosac::diff {
@@ -69,6 +70,11 @@ std::optional<std::vector<AppliedPass>> way_to(const Outline& goal, bool is_vgf,
 
 std::optional<Transforms> find_transforms(const Model& a, const Outline& outline_a, const Model& b,
                                           const Outline& outline_b, const PassOptions& options) {
+  // The passes make ports of variables, and drop their initial values.
+  if (!a.graph.variables.empty() && !b.graph.variables.empty() &&
+      initial_state(a.graph) != initial_state(b.graph)) {
+    return std::nullopt;
+  }
   Conversion of_a(a.graph);
   Conversion of_b(b.graph);
   if (!of_a.transform(options) || !of_b.transform(options)) return std::nullopt;
