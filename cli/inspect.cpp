@@ -66,7 +66,8 @@ Result<> describe_stream(const ethosu::Executable& executable, bool dump, Inspec
 
 Result<> describe(const Document& document, const Arguments& arguments, InspectReport& report) {
   if (const auto* model = std::get_if<Model>(&document.contents)) {
-    report.model = TRY(report_model(*model, document.file, arguments.engine.passes));
+    report.model = report_model(*model, document.file, arguments.engine.passes);
+    report.problem = report.model->problem;
     return {};
   }
   if (const auto* program = std::get_if<pte::Program>(&document.contents)) {
@@ -77,6 +78,8 @@ Result<> describe(const Document& document, const Arguments& arguments, InspectR
 }
 
 Result<> add_payloads(const std::string& dir, InspectReport& report, Outputs& files) {
+  if (report.program->delegates.empty())
+    fmt::print(stderr, "tosac: warning: the program has no delegate, so nothing is extracted\n");
   for (const inspect::DelegateSummary& each : report.program->delegates) {
     const std::string_view extension = each.payload.format.empty() ? "data" : each.payload.format;
     report.extracted.push_back(std::filesystem::path(dir) /

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "cli/json.h"
@@ -12,6 +13,8 @@ template <typename T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
+
+Json known_if(bool is_static, int64_t figure) { return is_static ? Json(figure) : Json(); }
 
 Json ports_json(std::span<const inspect::PortSummary> ports) {
   Json list = Json::array();
@@ -38,7 +41,9 @@ Json value_of(const inspect::Property& property) {
     if (!is_float(data.type.dtype)) return data.integer(i);
     return std::isfinite(data.real(i)) ? Json(data.real(i)) : Json(fmt::format("{}", data.real(i)));
   };
-  if (property.role == Attribute && !property.is_numeric) return property.text;
+  // An enum is a scalar. A string's text is in quotes, and may be cut short.
+  if (property.role == Attribute && !property.is_numeric)
+    return data.type.rank() == 0 ? property.text : text_of(data.data.view());
   const int64_t count = data.type.element_count();
   if (count == 1 &&
       (property.role == ZeroPoint || (property.role == Attribute && data.type.rank() == 0)))
@@ -57,7 +62,7 @@ Json value_of(const inspect::Property& property) {
 
 Json model_json(const ModelReport& report) {
   const inspect::Summary& summary = report.summary;
-  const auto if_static = [&](int64_t figure) { return summary.is_static ? Json(figure) : Json(); };
+  const auto if_static = [&](int64_t figure) { return known_if(summary.is_static, figure); };
   Json counts = Json::object();
   for (const auto& [name, count] : summary.op_counts) counts[name] = count;
   return {{"tosa_version", report.version},
@@ -82,8 +87,8 @@ Json findings_json(std::span<const inspect::Finding> findings) {
     list.push_back({{"kind", finding.kind},
                     {"message", finding.message},
                     {"operators", finding.operators},
-                    {"bytes", finding.bytes},
-                    {"macs", finding.macs},
+                    {"bytes", known_if(finding.is_static, finding.bytes)},
+                    {"macs", known_if(finding.is_static, finding.macs)},
                     {"removed", kRemovals[std::to_underlying(finding.removal)]},
                     {"passes", finding.passes}});
   }
@@ -100,11 +105,14 @@ Json outline_json(const inspect::Outline& outline) {
     }
     return list;
   };
+  const auto is_sized = [&](size_t id) { return is_static(outline.activations[id].shape); };
   Json list = Json::array();
   for (const inspect::Operator& each : outline.operators) {
     Json properties = Json::object();
     for (const inspect::Property& property : each.properties)
       properties[property.name] = value_of(property);
+    const bool is_known =
+        std::ranges::all_of(each.inputs, is_sized) && std::ranges::all_of(each.outputs, is_sized);
     list.push_back({{"type", each.type},
                     {"name", each.name},
                     {"origin", each.origin},
@@ -113,7 +121,9 @@ Json outline_json(const inspect::Outline& outline) {
                     {"inputs", tensors(each.inputs)},
                     {"outputs", tensors(each.outputs)},
                     {"attributes", std::move(properties)},
-                    {"macs", each.macs}});
+                    {"macs", known_if(is_known, each.macs)}});
+    for (const auto& [name, inputs, outputs] : each.regions)
+      list.back()["regions"][name] = {{"inputs", tensors(inputs)}, {"outputs", tensors(outputs)}};
   }
   return list;
 }

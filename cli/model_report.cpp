@@ -55,10 +55,11 @@ std::string verdict(const Finding& finding) {
                      fmt::join(finding.passes, ", "));
 }
 
-std::string cost_text(int64_t bytes, int64_t macs) {
-  if (macs == 0) return bytes > 0 ? size_text(bytes) : "size unknown";
-  return fmt::format("{} and {} multiply-adds", size_text(bytes),
-                     grouped(static_cast<double>(macs)));
+std::string cost_text(const Finding& finding) {
+  if (!finding.is_static) return "Cost unknown";
+  if (finding.macs == 0) return size_text(finding.bytes);
+  return fmt::format("{} and {} multiply-adds", size_text(finding.bytes),
+                     grouped(static_cast<double>(finding.macs)));
 }
 
 // The costliest of each kind comes before the second of any.
@@ -76,11 +77,10 @@ std::vector<const Finding*> shortlist(std::span<const Finding> findings, size_t 
 
 }  // namespace
 
-Result<ModelReport> report_model(const Model& model, const SharedBytes& file,
-                                 const PassOptions& passes) {
-  std::vector<Finding> findings = TRY(inspect::find_waste(model.graph, passes));
-  return ModelReport{is_tosa_flatbuffer(file.view()) ? stamped_version(file) : "1.0",
-                     inspect::summarise(model.graph), std::move(findings)};
+ModelReport report_model(const Model& model, const SharedBytes& file, const PassOptions& passes) {
+  inspect::Waste waste = inspect::find_waste(model.graph, passes);
+  return {is_tosa_flatbuffer(file.view()) ? stamped_version(file) : "1.0",
+          inspect::summarise(model.graph), std::move(waste.findings), std::move(waste.problem)};
 }
 
 std::string model_text(const ModelReport& report, bool verbose) {
@@ -108,7 +108,7 @@ std::string findings_text(std::span<const Finding> findings, bool verbose) {
   std::string text = "findings:\n";
   for (const Finding* finding : shortlist(findings, shown)) {
     text += wrapped(2, fmt::format("{}: {}. {}; {}.", finding->kind, finding->message,
-                                   cost_text(finding->bytes, finding->macs), verdict(*finding)));
+                                   cost_text(*finding), verdict(*finding)));
   }
   return text + omission(findings.size() - shown, "finding");
 }
@@ -122,6 +122,8 @@ std::string outline_text(const inspect::Outline& outline) {
     return fmt::format("%{}", *numbers[id]);
   };
   const auto define = [&](size_t id) {
+    const auto constant = outline.constants.find(id);
+    if (constant != outline.constants.end()) return use(id) + " = " + constant->second;
     return use(id) + ": " + printable(outline.activations[id].type());
   };
   const auto list = [](std::span<const size_t> ids, const auto& show) {
@@ -150,6 +152,10 @@ std::string outline_text(const inspect::Outline& outline) {
       line += (line.empty() ? "" : "  ") + next;
     }
     if (!line.empty()) text += fmt::format("{}    {}\n", indent, line);
+    for (const inspect::Region& region : each.regions) {
+      text += fmt::format("{}    {} takes ({})", indent, region.name, list(region.inputs, define));
+      text += fmt::format(" and gives ({})\n", list(region.outputs, define));
+    }
   }
   for (const auto& [name, id] : outline.outputs)
     text += fmt::format("output {} {}\n", quote(name), define(id));

@@ -15,11 +15,11 @@ struct ModelReport {
   std::string version;  // Of TOSA: a flatbuffer's own stamp, or else "1.0".
   inspect::Summary summary;
   std::vector<inspect::Finding> findings;
+  std::optional<Diagnostic> problem;  // Why the transforms refuse the model.
 };
 
 // `file` is the one that the model came from.
-Result<ModelReport> report_model(const Model& model, const SharedBytes& file,
-                                 const PassOptions& passes);
+ModelReport report_model(const Model& model, const SharedBytes& file, const PassOptions& passes);
 
 // Whole lines, with the findings last.
 std::string model_text(const ModelReport& report, bool verbose);

@@ -100,3 +100,76 @@ def test_names_stay_text(tmp_path):
     raw = tosac("inspect", model, "--dump", "--json").stdout
     assert not re.search("[\x1b\x07\u202e]", text + raw)
     assert json.loads(raw)["operators"][0]["name"] == f"{HOSTILE}0"
+
+
+def write_mlir(path, ports, body):
+    path.write_text(f"func.func @main{ports} {{\n{body}\n}}\n")
+    return path
+
+
+def constant(name, value, kind):
+    return f'{name} = "tosa.const"() <{{values = dense<{value}> : {kind}}}> : () -> {kind}'
+
+
+def test_the_dump_has_what_a_loop_carries_and_a_constant_output(tmp_path):
+    t = "tensor<1xi32>"
+    body = f"""{constant("%zero", 0, t)}
+    {constant("%seven", 7, t)}
+    %r:2 = "tosa.while_loop"(%zero, %x) ({{
+    ^bb0(%i: {t}, %n: {t}):
+      %more = tosa.greater %n, %i : ({t}, {t}) -> tensor<1xi1>
+      tosa.yield %more : tensor<1xi1>
+    }}, {{
+    ^bb0(%i: {t}, %n: {t}):
+      %next = tosa.add %i, %n : ({t}, {t}) -> {t}
+      tosa.yield %next, %n : {t}, {t}
+    }}) : ({t}, {t}) -> ({t}, {t})
+    return %r#0, %seven : {t}, {t}"""
+    model = write_mlir(tmp_path / "loop.mlir", f"(%x: {t}) -> ({t}, {t})", body)
+    text = tosac("inspect", model, "--dump").stdout
+    assert "body takes (%5: int32[1], %0: int32[1]) and gives (%6: int32[1], %0: int32[1])" in text
+    assert "(%5, %0) -> %6: int32[1]" in text
+    assert text.endswith("%7 = int32[1]{7}\n")
+    loop, _, add = report("inspect", model, "--dump")["operators"]
+    assert loop["regions"]["body"] == {
+        "inputs": add["inputs"],
+        "outputs": [add["outputs"][0], add["inputs"][1]],
+    }
+
+
+def test_a_model_that_the_transforms_refuse_is_still_described(tmp_path):
+    t = "tensor<1xi32>"
+    body = f"""{constant("%k", 3, t)}
+    {constant("%zero", 0, t)}
+    %zp = tosa.abs %k : ({t}) -> {t}
+    %y = tosa.negate %x, %zp, %zero : ({t}, {t}, {t}) -> {t}
+    return %y : {t}"""
+    done = tosac("inspect", write_mlir(tmp_path / "bad.mlir", f"(%x: {t}) -> {t}", body))
+    assert "2 operators: 1 ABS, 1 NEGATE" in done.stdout
+    assert re.search("warning: .*NEGATE '%y' at line 5.*input1_zp is 3", done.stderr)
+
+
+def test_a_cost_with_an_unknown_dimension_is_null_and_not_zero(tmp_path):
+    t = "tensor<?x4xf32>"
+    body = f"""%a = tosa.add %x, %x : ({t}, {t}) -> {t}
+    %y = tosa.add %a, %x : ({t}, {t}) -> {t}
+    return %y : {t}"""
+    model = write_mlir(tmp_path / "any.mlir", f"(%x: {t}) -> {t}", body)
+    found = report("inspect", model, "--dump")
+    assert [(each["bytes"], each["macs"]) for each in found["findings"]] == [(None, None)]
+    assert found["operators"][0]["macs"] is None
+    assert report("inspect", model, "--input-shape", "3x4")["findings"][0]["bytes"] == 48
+
+
+def test_a_string_attribute_is_whole_in_json(tmp_path):
+    t = "tensor<4xf32>"
+    long = "a" * 500
+    body = f"""%y = tosa.custom %x {{domain_name = "here", operator_name = "mine",
+      implementation_attrs = "{long}"}} : ({t}) -> {t}
+    return %y : {t}"""
+    model = write_mlir(tmp_path / "custom.mlir", f"(%x: {t}) -> {t}", body)
+    assert report("inspect", model, "--dump")["operators"][0]["attributes"] == {
+        "operator_name": "mine",
+        "domain_name": "here",
+        "implementation_attrs": long,
+    }

@@ -29,9 +29,7 @@ def test_a_container_is_as_arms_tool_reads_it(segmented):
     assert ours["segments"][1]["workgroups"] == [4, 1, 1]
     assert ours["op_counts"] == {"ABS": 1, "CLZ": 1, "CUSTOM": 1}
     for segment, expected in zip(ours["segments"], arms["model_sequence"]["segments"], strict=True):
-        slots = [
-            slot for each in expected["descriptor_set_infos"] for slot in each["bindings"]
-        ]
+        slots = [slot for each in expected["descriptor_set_infos"] for slot in each["bindings"]]
         assert segment["name"] == expected["name"]
         assert [(each["binding"], each["resource"]) for each in segment["bindings"]] == [
             (slot["binding"], slot["mrt_index"]) for slot in slots

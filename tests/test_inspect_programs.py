@@ -152,6 +152,7 @@ def test_a_program_with_no_delegate(tmp_path, in_segment):
     assert done["operators"][0]["attributes"]["tensor_1"]["values"] == [0, 1, 2, 3, 4, 5]
     assert "no delegate" in findings(done)["undelegated"]["message"]
     assert "has 0 delegates" in refusal(4, "bench", save(data))
+    assert "nothing is extracted" in tosac("inspect", save(data), "--extract", tmp_path).stderr
     assert "constant 1 needs 24 bytes, but has 23" in refusal(3, "inspect", save(data[:-1]))
 
 

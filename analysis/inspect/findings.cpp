@@ -79,7 +79,14 @@ class Finder {
   [[nodiscard]] std::string census(const Nodes& nodes) const {
     std::map<std::string_view, int64_t> counts;
     for (const size_t i : nodes) ++counts[format_as(node(i).op())];
-    return counts_text(counts);
+    return counts_text(counts, kMaxNamed);
+  }
+
+  // The subject of a sentence, and the one of its verbs that agrees with it.
+  [[nodiscard]] std::string subject(const Nodes& nodes, std::string_view singular,
+                                    std::string_view plural) const {
+    if (nodes.size() == 1) return fmt::format("{} {}", label(nodes[0]), singular);
+    return fmt::format("{}, from {} on, {}", census(nodes), label(nodes[0]), plural);
   }
 
   // All but `kept` of the nodes have to go, for it to count as removed.
@@ -90,6 +97,8 @@ class Finder {
       finding.operators.push_back(operator_of(i));
       finding.bytes += result_bytes(node(i));
       finding.macs += count_macs(node(i));
+      for (const ValueId result : graph_.nodes[i].results)
+        finding.is_static &= is_static(graph_.type(result).shape);
       is_reported_[i] = true;
       if (!removals_.pass[i]) continue;
       ++removed;
@@ -164,21 +173,26 @@ class Finder {
     return connected(is_chosen, [](ValueId) { return true; });
   }
 
-  [[nodiscard]] bool has_constant_operand(size_t i) const {
-    return graph_.is_constant(node(i).input(0)) || graph_.is_constant(node(i).input(1));
+  [[nodiscard]] size_t constant_side(size_t i) const {
+    return graph_.is_constant(node(i).input(1)) ? 1 : 0;
+  }
+
+  // Whether it is float arithmetic with a constant that varies along the last axis alone.
+  [[nodiscard]] bool goes_by_channel(size_t i) const {
+    if (!is_arithmetic(node(i).op())) return false;
+    const ValueId operand = node(i).input(constant_side(i));
+    const TensorType& type = graph_.type(operand);
+    return graph_.is_constant(operand) && is_float(type.dtype) && type.rank() > 0 &&
+           type.element_count() == type.shape.back();
   }
 
   // As after a batch normalisation: the float filter whose weights and biases could take it in.
-  [[nodiscard]] std::optional<size_t> filter_before(size_t i) const {
-    if (!is_arithmetic(node(i).op()) || !is_float(node(i).result_type().dtype)) return std::nullopt;
-    const size_t fixed = graph_.is_constant(node(i).input(1)) ? 1 : 0;
-    const ValueId other = node(i).input(1 - fixed);
-    const NodeId from = producers_[other.index];
-    const TensorType& type = node(i).input_type(fixed);
-    if (!has_constant_operand(i) || !from.valid() || uses_[other.index] != 1 || type.rank() == 0 ||
-        type.element_count() != type.shape.back()) {
+  [[nodiscard]] std::optional<size_t> filter_before(const Nodes& chain) const {
+    if (!std::ranges::all_of(chain, [&](size_t i) { return goes_by_channel(i); }))
       return std::nullopt;
-    }
+    const ValueId other = node(chain[0]).input(1 - constant_side(chain[0]));
+    const NodeId from = producers_[other.index];
+    if (!from.valid() || uses_[other.index] != 1) return std::nullopt;
     const NodeView filter = node(from.index);
     const bool is_fixed =
         filter.has(Arg::Weight) && filter.is_constant(Arg::Weight) && filter.is_constant(Arg::Bias);
@@ -209,9 +223,7 @@ class Finder {
     for (const Nodes& chain :
          connected(is_link, [&](ValueId id) { return uses_[id.index] == 1; })) {
       const bool moves = is_layout(node(chain[0]).op());
-      const bool is_affine =
-          !moves && std::ranges::all_of(chain, [&](size_t i) { return has_constant_operand(i); });
-      const std::optional<size_t> filter = is_affine ? filter_before(chain[0]) : std::nullopt;
+      const std::optional<size_t> filter = filter_before(chain);
       if (chain.size() == 1 && !filter) continue;
       const bool vanishes = filter || (moves && cancels(chain));
       const std::string remedy = filter     ? "could fold into the weights of " + label(*filter)
@@ -237,13 +249,8 @@ class Finder {
       std::ranges::sort(nodes);
       Finding& finding =
           add("redundant",
-              fmt::format("{} {}",
-                          nodes.size() == 1
-                              ? label(nodes[0]) + " is"
-                              : fmt::format("{}, from {} on, are", census(nodes), label(nodes[0])),
-                          fault_removed_by(name)),
-              nodes);
-      finding.bytes = std::min(finding.bytes, bytes);
+              fmt::format("{} {}", subject(nodes, "is", "are"), fault_removed_by(name)), nodes);
+      finding.bytes = std::min(finding.bytes, std::max<int64_t>(bytes, 0));
     }
   }
 
@@ -262,10 +269,11 @@ class Finder {
     };
     for (const Nodes& island :
          connected(touches_float, [&](ValueId id) { return has_float({&id, 1}); })) {
+      // Such as arithmetic on constants, which another finding has.
+      const auto goes = [&](size_t i) { return is_reported_[i] && removals_.pass[i]; };
+      if (std::ranges::all_of(island, goes)) continue;
       add("float-island",
-          fmt::format("{}, from {} on, in floating point within a quantised model", census(island),
-                      label(island[0])),
-          island);
+          subject(island, "is", "are") + " in floating point within a quantised model", island);
     }
   }
 
@@ -285,12 +293,11 @@ class Finder {
         check::split(traced_.dataflow(operators), Placement::Gpu);
     const auto parts = std::ranges::count(regions, Placement::Gpu, &check::Region::placement);
     if (parts < 2) return;
-    const std::string cause = customs.size() == 1 ? label(customs[0]) + " cuts"
-                                                  : fmt::format("{}, from {} on, cut",
-                                                                census(customs), label(customs[0]));
+    const std::string cause = subject(customs, "cuts", "cut");
     Finding& finding =
         add("fragmentation", fmt::format("{} the graph into {} parts", cause, parts), customs);
     finding.bytes = 0;
+    finding.is_static = is_static(graph_);
     for (const check::Region& region : regions | std::views::drop(1))
       finding.bytes += region.input_bytes;
   }
@@ -306,9 +313,12 @@ class Finder {
 
 }  // namespace
 
-Result<std::vector<Finding>> find_waste(const Graph& graph, const PassOptions& passes) {
-  Removals removals = TRY(trace_removals(graph, passes));
-  return Finder(graph, std::move(removals)).run();
+Waste find_waste(const Graph& graph, const PassOptions& passes) {
+  Result<Removals> removals = trace_removals(graph, passes);
+  if (removals) return {Finder(graph, std::move(*removals)).run()};
+  Removals none;
+  none.pass.resize(graph.nodes.size());
+  return {Finder(graph, std::move(none)).run(), removals.error()};
 }
 
 }  // namespace tosac::inspect

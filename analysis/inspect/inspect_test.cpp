@@ -101,8 +101,32 @@ TEST(Summary, CountsWhatIsAliveAtOnce) {
   EXPECT_EQ(summary.largest_activation_bytes, 400);
 }
 
+TEST(Summary, GivesNoScaleWhereAPortIsNoPlainMapOfOneInteger) {
+  const Summary summary = summarise(parse(R"(graph(%x: fp32[4], %q: int8[4]) {
+    %r = reshape(%x, [2,2])
+    %a = mul(%r, fp32[1,1]{64}, 0)  %b = mul(%r, fp32[1,1]{8}, 0)
+    %qa: int8 = cast(%a)  %qb: int8 = cast(%b)
+    %w: int32 = cast(%q)  %m = mul(%w, int32[1]{3}, 4)  %shifted: fp32 = cast(%m)
+    %t: bool = cast(%w)  %n: int32 = cast(%t)  %truth: fp32 = cast(%n)
+    return %shifted, %truth, %qa, %qb })"));
+  EXPECT_EQ(summary.inputs[0].scale, std::nullopt);
+  EXPECT_EQ(summary.outputs[0].scale, std::nullopt);
+  EXPECT_EQ(summary.outputs[1].scale, std::nullopt);
+}
+
+TEST(Summary, CountsWhatRegionsShareOnce) {
+  const Summary summary = summarise(parse(R"(graph(%c: bool[1], %x: int32[100]) {
+    %y: int32[100] = cond_if(%c, %x)
+      graph(%i: int32[100]) { %a = add(%i, int32[100]{random 1 0 9})  return %a }
+      graph(%i: int32[100]) { %s = sub(%i, int32[100]{random 1 0 9})  return %s }
+    return %y })"));
+  EXPECT_EQ(summary.weights_bytes, 400);
+  EXPECT_EQ(summary.activation_bytes, 1 + 4 * 400);
+  EXPECT_EQ(summary.peak_activation_bytes, 1 + 3 * 400);
+}
+
 std::vector<Finding> found(std::string_view text, const PassOptions& passes = {}) {
-  return find_waste(parse(text), passes).value();
+  return find_waste(parse(text), passes).findings;
 }
 
 auto is_finding(const char* kind, const char* words, int64_t bytes, Finding::Removal removal) {
@@ -143,6 +167,25 @@ TEST(Findings, ANormalisationCouldFoldIntoItsFilterIfItGoesByChannel) {
   EXPECT_THAT(after_filter("1,1,1,2"),
               ElementsAre(is_finding("chain", "weights of CONV2D 's'", 32, No)));
   EXPECT_THAT(after_filter("1,2,1,1"), IsEmpty());
+}
+
+TEST(Findings, AChainFoldsIntoAFilterOnlyIfEveryLinkGoesByChannel) {
+  EXPECT_THAT(found(R"(graph(%x: fp32[1,2,2,3]) {
+    %s = conv2d(%x, fp32[2,1,1,3]{random 1}, fp32[2]{random 2}, 0, 0)
+    %m = mul(%s, fp32[1,1,1,2]{random 3}, 0)  %y = add(%m, fp32[1,2,2,2]{random 4})  return %y })"),
+              ElementsAre(is_finding("chain", "could be one pass", 32, No)));
+}
+
+TEST(Findings, FloatsThatFoldAwayAreNoIsland) {
+  EXPECT_THAT(found(R"(graph(%x: int8[10]) { %q = table(%x, int8[256]{random 1})
+    %k: int8 = cast(fp32[1]{3})  %y = bitwise_xor(%q, %k)  return %y })"),
+              ElementsAre(is_finding("redundant", "from constants", 1, Yes)));
+}
+
+TEST(Findings, AMessageNamesOnlyAFewKinds) {
+  EXPECT_THAT(found(R"(graph(%x: fp32[1]) { %a = abs(%x)  %b = exp(%a)  %c = log(%b)
+    %d = sin(%c)  %e = cos(%d)  %f = erf(%e)  return %x })"),
+              ElementsAre(is_finding("redundant", "1 EXP and 2 more kinds", 24, Yes)));
 }
 
 TEST(Findings, DuplicatesCountTheirMultiplyAdds) {

@@ -99,6 +99,10 @@ class Outliner {
       if (given[i]) ids[graph.inputs[i].value.index] = *given[i];
     }
     for (const Node& node : graph.nodes) add_node({graph, node}, ids, parent);
+    for (const Port& port : graph.outputs) {
+      if (graph.is_constant(port.value))
+        out_.constants[ids[port.value.index]] = text_for(graph.constant(port.value), Kind::Tensor);
+    }
     return ids;
   }
 
@@ -133,7 +137,10 @@ class Outliner {
     constexpr std::string_view kRegions[] = {"then", "else", "cond", "body"};
     for (size_t i = raw.op == Op::CondIf ? 0 : 2; const Graph& region : raw.regions) {
       const size_t first = out_.operators.size();
-      add_graph(region, index, given);
+      const std::vector<size_t> inner = add_graph(region, index, given);
+      Region& ends = out_.operators[index].regions.emplace_back(std::string(kRegions[i]));
+      for (const Port& port : region.inputs) ends.inputs.push_back(inner[port.value.index]);
+      for (const Port& port : region.outputs) ends.outputs.push_back(inner[port.value.index]);
       for (Operator& each : std::span(out_.operators).subspan(first)) {
         if (each.parent == index) each.region = kRegions[i];
       }
@@ -155,10 +162,14 @@ class Outliner {
     }
     if (row.kind == Kind::List)
       name += fmt::format("[{}]", position - *info(node.op()).position(row.arg));
-    // A large constant may have thousands of users.
-    const auto [entry, is_new] = texts_.try_emplace({data.data.view().data(), data.type, row.kind});
-    if (is_new) entry->second = summarise(data, row.kind);
-    return {name, role_of(node, row), entry->second, data};
+    return {name, role_of(node, row), text_for(data, row.kind), data};
+  }
+
+  // A large constant may have thousands of users.
+  const std::string& text_for(const Tensor& data, Kind kind) {
+    const auto [entry, is_new] = texts_.try_emplace({data.data.view().data(), data.type, kind});
+    if (is_new) entry->second = summarise(data, kind);
+    return entry->second;
   }
 
   Outline out_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,13 @@ struct Activation {
   [[nodiscard]] std::string type() const { return dtype + to_string(shape); }
 };
 
+// The activations that a branch, or a part of a loop, takes and gives.
+struct Region {
+  std::string name;
+  std::vector<size_t> inputs;
+  std::vector<size_t> outputs;
+};
+
 struct Operator {
   std::string type;  // "CONV2D", "aten::add.out" or "EthosUBackend"
   std::string name;
@@ -45,6 +53,7 @@ struct Operator {
   int64_t macs = 0;
   std::optional<size_t> parent;  // The operator in one of whose regions it lies,
   std::string region;            // and which: "then", "else", "cond" or "body".
+  std::vector<Region> regions;   // Its own.
 
   // "CONV2D 'conv1'", or with the origin if it has no name. It is printable.
   [[nodiscard]] std::string label() const;
@@ -62,6 +71,7 @@ struct Outline {
   std::vector<Activation> activations;
   std::vector<Terminal> inputs;
   std::vector<Terminal> outputs;
+  std::map<size_t, std::string> constants;  // The text of each constant output, or a region's.
 };
 
 // The operators are numbered as check::TracedGraph numbers them. The outermost graph's values are

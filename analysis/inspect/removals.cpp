@@ -73,16 +73,21 @@ int64_t result_bytes(const NodeView& node) {
   return bytes;
 }
 
-Result<Removals> trace_removals(const Graph& graph, PassOptions options) {
+Result<Removals> trace_removals(const Graph& graph, const PassOptions& passes) {
   Graph traced = graph;
   for (size_t i = 0; i < traced.nodes.size(); ++i) traced.nodes[i].origin = std::to_string(i);
   Tracer tracer(graph);
   tracer.after("remove-dead-code", traced);
   if (remove_identities(traced)) tracer.after("remove-identities", traced);
+  PassOptions options = passes;
   options.print_after = {"all"};
   options.print = [&](std::string_view pass, const Graph& now) { tracer.after(pass, now); };
-  TRY(optimise(traced, options));
-  return std::move(tracer).finish();
+  const Result<> done = optimise(traced, options);
+  if (done) return std::move(tracer).finish();
+  // Once more with the real origins, for the message.
+  Graph plain = graph;
+  remove_identities(plain);
+  return Failure(optimise(plain, passes).error_or(done.error()));
 }
 
 }  // namespace tosac::inspect

@@ -21,7 +21,7 @@ struct Removals {
   std::vector<std::optional<size_t>> pass;  // Per node, if one removes it.
 };
 
-Result<Removals> trace_removals(const Graph& graph, PassOptions options);
+Result<Removals> trace_removals(const Graph& graph, const PassOptions& passes);
 
 // Of all its results.
 int64_t result_bytes(const NodeView& node);

@@ -91,6 +91,9 @@ struct Affine {
 // A float operator as a map of its one operand that is not a splat, which it returns too.
 std::optional<std::pair<ValueId, Affine>> as_affine(const NodeView& node) {
   const Op op = node.op();
+  if (op == Op::Cast && node.result_type().dtype == DType::Bool) return std::nullopt;
+  if (op == Op::Mul && (!node.is_constant(Arg::Shift) || node.integer(Arg::Shift) != 0))
+    return std::nullopt;
   if (op == Op::Cast || op == Op::Reshape || op == Op::Transpose || op == Op::Identity ||
       op == Op::Clamp) {
     return std::pair(node.input(), Affine());
@@ -112,6 +115,8 @@ class Conversions {
  public:
   explicit Conversions(const Graph& graph) : from_(graph.value_count()), inputs_(from_.size()) {
     const std::vector<int> uses = use_counts(graph);
+    // Per value: whether nothing else reads what it is a map of.
+    std::vector<bool> is_only_use(from_.size(), true);
     for (size_t i = 0; i < from_.size(); ++i) from_[i].first = ValueId(i);
     for (const Node& node : graph.nodes) {
       const auto step = as_affine({graph, node});
@@ -121,7 +126,9 @@ class Conversions {
       const auto [source, before] = starts ? std::pair(operand, Affine()) : from_[operand.index];
       const Affine whole = {map.factor * before.factor, map.factor * before.offset + map.offset};
       from_[node.results[0].index] = {source, whole};
-      if (!starts && is_quantised(graph.type(node.results[0]).dtype) && uses[source.index] == 1)
+      is_only_use[node.results[0].index] = is_only_use[operand.index] && uses[operand.index] == 1;
+      if (!starts && is_quantised(graph.type(node.results[0]).dtype) &&
+          is_only_use[node.results[0].index])
         inputs_[source.index] = whole;
     }
   }
@@ -166,8 +173,10 @@ void add_ports(const Graph& graph, Summary& summary) {
     summary.variables.push_back({variable.name, variable.type});
 }
 
-// Returns the most that is alive at once.
-int64_t add_sizes(const Graph& graph, Summary& summary) {
+using Contents = std::set<std::pair<TensorType, std::string_view>>;
+
+// Returns the most that is alive at once. A region's inputs are its operator's, and count there.
+int64_t add_sizes(const Graph& graph, bool is_region, Contents& weights, Summary& summary) {
   std::vector<int> uses = use_counts(graph);
   std::set<ValueId> constants;
   const auto born = [&](ValueId value) {
@@ -177,12 +186,19 @@ int64_t add_sizes(const Graph& graph, Summary& summary) {
     return bytes;
   };
   int64_t alive = 0;
-  for (const Port& input : graph.inputs) alive += born(input.value);
+  for (const Port& input : graph.inputs) {
+    if (is_region) {
+      ++uses[input.value.index];
+    } else {
+      alive += born(input.value);
+    }
+  }
   int64_t peak = alive;
   for (const Node& node : graph.nodes) {
     ++summary.op_counts[format_as(node.op)];
     int64_t inside = 0;
-    for (const Graph& region : node.regions) inside = std::max(inside, add_sizes(region, summary));
+    for (const Graph& region : node.regions)
+      inside = std::max(inside, add_sizes(region, true, weights, summary));
     for (const ValueId result : node.results) alive += born(result);
     peak = std::max(peak, alive + inside);
     for (const ValueId result : node.results)
@@ -198,8 +214,11 @@ int64_t add_sizes(const Graph& graph, Summary& summary) {
   for (const Port& output : graph.outputs) {
     if (graph.is_constant(output.value)) constants.insert(output.value);
   }
-  for (const ValueId constant : constants)
-    summary.weights_bytes += known_bytes(graph.type(constant));
+  for (const ValueId constant : constants) {
+    const Value& value = graph.value(constant);
+    if (weights.emplace(value.type, text_of(value.data->view())).second)
+      summary.weights_bytes += known_bytes(value.type);
+  }
   return peak;
 }
 
@@ -212,7 +231,8 @@ Summary summarise(const Graph& graph) {
                      .is_static = is_static(graph),
                      .macs = count_macs(graph)};
   add_ports(graph, summary);
-  summary.peak_activation_bytes = add_sizes(graph, summary);
+  Contents weights;
+  summary.peak_activation_bytes = add_sizes(graph, false, weights, summary);
   return summary;
 }
 
