@@ -87,10 +87,6 @@ class Printer {
     return verbose_ || count <= most + 1 ? count : most;
   }
 
-  void add_omission(size_t count) {
-    if (count > 0) out_ += fmt::format("  ... and {} more; --verbose lists them\n", grouped(count));
-  }
-
   void add_subject(char letter, const diff::Subject& subject) {
     out_ +=
         fmt::format("{}: {} ({}, {}, {} MACs{})\n", letter, printable(subject.name),
@@ -134,7 +130,7 @@ class Printer {
     out_ += "\nPorts:\n";
     const size_t count = shown(lines.size(), 6);
     for (size_t i = 0; i < count; ++i) out_ += wrapped(2, lines[i]);
-    add_omission(lines.size() - count);
+    out_ += omission(lines.size() - count, "line");
   }
 
   [[nodiscard]] OpCounts count_types(std::string_view status) const {
@@ -204,7 +200,7 @@ class Printer {
                                          : fmt::format("scale {:.4g}", most)});
     }
     out_ += table(rows, "><<");
-    add_omission(layers.size() - rows.size());
+    out_ += omission(layers.size() - rows.size(), "layer");
   }
 
   // Those of the structure come first, so that no list of weights can hide one.
@@ -257,7 +253,7 @@ class Printer {
         out_ += wrapped(6, fmt::format("{}: {}", change.what, change.text()));
       lines += 1 + entry.changes.size();
     }
-    add_omission(entries.size() - count);
+    out_ += omission(entries.size() - count, "operator");
   }
 
   void add_delegates() {
