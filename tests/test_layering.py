@@ -1,5 +1,6 @@
-"""Includes run only down the layers of docs/architecture.md."""
+"""Includes and CMake links run only down the layers, as docs/architecture.md's table has them."""
 
+import functools
 import re
 from pathlib import PurePosixPath
 
@@ -7,80 +8,90 @@ import pytest
 
 from tests.harness import ROOT
 
-# Each layer, and the layers and libraries that it may include. The deepest matching folder counts.
-RUNTIME = {"base", "tosa", "spirv", "shader", "vgf", "runtime/plan", "runtime/package"}
-ETHOSU = {"ethosu", "ethosu/timing", "ethosu/compiler", "ethosu/simulator", "ethosu/estimate"}
-CORE = RUNTIME | ETHOSU | {"runtime", "converter", "pte"}
-MAY_USE = {
-    "base": {"fmt"},
-    "tosa": {"base", "fmt", "flatbuffers"},
-    "spirv": {"base", "tosa", "fmt", "SPIRV-Headers"},
-    "shader": {"base", "tosa", "fmt", "json", "glslang", "SPIRV-Headers", "SPIRV-Tools"},
-    "vgf": {"base", "fmt", "flatbuffers"},
-    "pte": {"base", "fmt", "flatbuffers"},
-    "converter": {"base", "tosa", "spirv", "shader", "vgf", "fmt", "SPIRV-Tools"},
-    "runtime/plan": {"base", "tosa", "fmt"},
-    "runtime/package": {"base", "tosa", "spirv", "shader", "vgf", "fmt"},
-    "runtime": RUNTIME | {"fmt", "Vulkan", "SPIRV-Headers"},
-    "ethosu": {"base", "fmt"},
-    "ethosu/timing": {"base", "ethosu", "fmt"},
-    # Neither may use the other, so that they cannot share a misreading of the hardware.
-    "ethosu/compiler": {"base", "tosa", "ethosu", "ethosu/timing", "fmt"},
-    "ethosu/simulator": {"base", "ethosu", "fmt"},
-    "ethosu/estimate": {"base", "ethosu", "ethosu/timing", "ethosu/simulator", "fmt"},
-    "analysis": CORE | {"fmt", "SPIRV-Headers", "toml"},
-    "api": CORE | {"analysis", "include", "fmt", "Vulkan"},
-    "cli": CORE | {"analysis", "fmt", "CLI11", "json"},
-    "include": {"Vulkan"},
-    "samples": {"include", "fmt", "CLI11", "Vulkan"},
-}
+# By the start of a header's path. Any other header is a layer's, the system's or a generated one.
 LIBRARIES = {
-    "fmt/": "fmt",
     "flatbuffers/": "flatbuffers",
     "spirv/unified1/": "SPIRV-Headers",
     "spirv-tools/": "SPIRV-Tools",
     "glslang/": "glslang",
     "vulkan/": "Vulkan",
-    "volk.": "Vulkan",
-    "vma/": "Vulkan",
-    "vk_mem_alloc.": "Vulkan",
+    "volk.": "Volk",
+    "vma/": "VMA",
+    "vk_mem_alloc.": "VMA",
     "CLI/": "CLI11",
-    "nlohmann/": "json",
-    "toml++/": "toml",
-    "gtest/": "tests",
-    "tosa/testing/": "tests",
-    "tests/": "tests",
+    "nlohmann/": "nlohmann_json",
+    "toml++/": "toml++",
+    "zlib.": "zlib",
+    "png.": "libpng",
+    "turbojpeg.": "libjpeg-turbo",
     "tosac/": "include",
     "../": "a relative path",
 }
+FOR_TESTS = re.compile(r"^(gtest|gmock|tests)/|(^|/)testing/|_test\.c")
+
+
+@functools.cache
+def layers():
+    """What each may use: its libraries, the layers in its row, and all that are below those."""
+    page = (ROOT / "docs/architecture.md").read_text()
+    section = page.split("## Layers\n")[1].split("\n## ")[0]
+    below, usable = {}, {}
+    for row in re.findall(r"^\| `.*", section, re.MULTILINE):
+        folder, _, uses, libraries = (cell.strip(" `") for cell in row.split("|")[1:-1])
+        # A row can name only those above it in the table, so there is no cycle.
+        below[folder] = {folder}.union(*(below[name] for name in uses.split(", ") if name))
+        usable[folder] = below[folder] | set(libraries.split(", "))
+    return usable
 
 
 def layer_of(path):
-    return next((str(p) for p in PurePosixPath(path).parents if str(p) in MAY_USE), None)
+    return next((str(p) for p in PurePosixPath(path).parents if str(p) in layers()), None)
 
 
-def violations(path, text):
-    layer = layer_of(path)
+def wrong_includes(path, text):
     for header in re.findall(r'^\s*#\s*include\s*["<]([^">]+)', text, re.MULTILINE):
-        library = next(
-            (name for start, name in LIBRARIES.items() if header.startswith(start)), None
-        )
-        used = library or layer_of(header)
-        if used and used != layer and used not in MAY_USE[layer]:
+        libraries = (name for start, name in LIBRARIES.items() if header.startswith(start))
+        used = "tests" if FOR_TESTS.search(header) else next(libraries, layer_of(header))
+        if used and used not in layers()[layer_of(path)]:
             yield f"{path} includes {header}"
 
 
+def files_of_layers(*patterns):
+    folders = {layer.split("/")[0] for layer in layers()}
+    found = (path for top in folders for each in patterns for path in (ROOT / top).rglob(each))
+    paths = sorted(str(path.relative_to(ROOT)) for path in found)
+    return {path: (ROOT / path).read_text() for path in paths if not FOR_TESTS.search(path)}
+
+
+def wrong_links(scripts):
+    """Of the libraries and programs of the product, which these CMakeLists.txt files make."""
+    homes = {
+        f"tosac_{name}": layer_of(path)
+        for path, text in scripts.items()
+        for name in re.findall(r"tosac_library\((\w+)", text)
+    }
+    assert len(set(homes.values())) == len(homes), "a layer is one library"
+    for path, text in scripts.items():
+        for call in re.findall(r"(?:tosac_library|target_link_libraries)\(([^)]*)", text):
+            for word in call.split("TEST_LIBRARIES")[0].split():
+                if word in homes and homes[word] not in layers()[layer_of(path)]:
+                    yield f"{path} links {word}"
+
+
 def test_no_include_goes_against_the_layers():
-    folders = {layer.split("/")[0] for layer in MAY_USE}
-    paths = [
-        path.relative_to(ROOT)
-        for folder in sorted(folders)
-        for path in (ROOT / folder).rglob("*")
-        if path.suffix in (".h", ".c", ".cpp")
-    ]
-    product = [p for p in paths if not p.stem.endswith("_test") and "testing" not in p.parts]
-    assert len(product) > 50
-    assert [v for path in product for v in violations(path, (ROOT / path).read_text())] == []
+    sources = files_of_layers("*.h", "*.c", "*.cpp")
+    assert {layer_of(path) for path in sources} == set(layers())
+    assert [each for path, text in sources.items() for each in wrong_includes(path, text)] == []
+
+
+def test_no_link_goes_against_the_layers():
+    assert list(wrong_links(files_of_layers("CMakeLists.txt"))) == []
+
+
+def test_every_folder_of_the_product_is_a_layer():
+    added = re.findall(r"add_subdirectory\((.*)\)", (ROOT / "CMakeLists.txt").read_text())
+    product = [f for f in added if not f.startswith(("tests/", "bench", "samples/"))]
+    assert set(product) == set(layers()) - {"include", "samples"}
 
 
 @pytest.mark.parametrize(
@@ -90,9 +101,22 @@ def test_no_include_goes_against_the_layers():
         ("tosa/reference/a.cpp", '"runtime/plan/plan.h"'),
         ("runtime/plan/a.cpp", "<vulkan/vulkan.h>"),
         ("runtime/plan/a.cpp", '"runtime/device.h"'),
+        ("runtime/a.cpp", '"runtime/testing/test_device.h"'),
+        ("ethosu/compiler/a.cpp", '"ethosu/simulator/program.h"'),
+        ("ethosu/simulator/a.cpp", '"ethosu/compiler/network.h"'),
+        ("analysis/a.cpp", '"analysis/inspect/outline.h"'),
+        ("spirv/a.cpp", "<flatbuffers/flatbuffers.h>"),
         ("samples/upscaler/main.cpp", '"base/result.h"'),
         ("vgf/a.cpp", '"../tosa/graph.h"'),
     ],
 )
 def test_the_check_sees_a_wrong_include(path, header):
-    assert list(violations(path, f"#include {header}\n"))
+    assert list(wrong_includes(path, f"#include {header}\n"))
+
+
+def test_the_check_sees_a_wrong_link():
+    scripts = {
+        "tosa/CMakeLists.txt": "tosac_library(tosa TEST_LIBRARIES tosac_vgf)",
+        "vgf/CMakeLists.txt": "tosac_library(vgf PUBLIC\n tosac_tosa)",
+    }
+    assert list(wrong_links(scripts)) == ["vgf/CMakeLists.txt links tosac_tosa"]
