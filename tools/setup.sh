@@ -157,6 +157,8 @@ set_up_litert() { venv_part litert "LiteRT and its converter to TOSA" litert-req
 
 set_up_vela() { venv_part vela "Vela, Arm's compiler for Ethos-U," vela-requirements.txt; }
 
+set_up_mlia_peer() { venv_part mlia-peer "MLIA and Vela" mlia-bench-requirements.txt; }
+
 set_up_compiler() {
   locate_toolchain
   conda_part env "the compiler, libraries and lavapipe" conda-packages.txt

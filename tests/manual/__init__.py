@@ -1,0 +1,1 @@
+"""Checks that the README and the manual work as written."""
