@@ -115,9 +115,12 @@ Failure not_a_model(Bytes file) {
   }
   const auto signature = recognise(text_of(file));
   if (!signature) {
-    return malformed(
-        "this is neither a TOSA flatbuffer nor a VGF: it has neither one's identifier, and it is "
-        "not MLIR text or TOSA as JSON");
+    Failure failure = malformed(
+        "this is neither a TOSA flatbuffer nor a VGF, nor TOSA as JSON or MLIR text in UTF-8");
+    failure.error().notes.emplace_back(
+        "the tosac command also takes an ExecuTorch .pte, and an Ethos-U .npz or .bin to run, "
+        "validate, inspect, diff or check, but it is none of those");
+    return failure;
   }
   Failure failure =
       fail(signature->code,

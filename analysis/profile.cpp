@@ -15,8 +15,9 @@ namespace {
 constexpr std::string_view kOtherNpus[] = {"ethos-u55-32", "ethos-u55-64"};
 
 Result<const ethosu::Accelerator*> find_npu(std::string_view name, Code if_unknown) {
-  if (const ethosu::Accelerator* accelerator = ethosu::find_accelerator(name)) return accelerator;
-  Failure failure = std::ranges::contains(kOtherNpus, name)
+  const std::string lower = lower_case(name);
+  if (const ethosu::Accelerator* accelerator = ethosu::find_accelerator(lower)) return accelerator;
+  Failure failure = std::ranges::contains(kOtherNpus, lower)
                         ? unsupported("target {}: this Ethos-U is not supported", quote(name))
                         : fail(if_unknown, "there is no target {}", quote(name));
   const auto names = std::views::transform(ethosu::accelerators(), &ethosu::Accelerator::name);
@@ -35,7 +36,7 @@ Result<TargetProfile> find_profile(const std::string& name) {
     return file.profile;
   }
   const ethosu::Accelerator* accelerator = TRY(find_npu(name, Code::Usage));
-  return TargetProfile{.name = name, .accelerator = accelerator};
+  return TargetProfile{.name = std::string(accelerator->name), .accelerator = accelerator};
 }
 
 }  // namespace

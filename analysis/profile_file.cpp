@@ -8,6 +8,7 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -25,16 +26,18 @@ class Keys {
   // MLIA's older profiles have no [config], and their `config` is the path of an .ini file.
   explicit Keys(const toml::table& file) {
     for (const auto& [key, value] : file) keys_[key.str()] = &value;
-    const toml::table* section = file.get_as<toml::table>("config");
-    if (section == nullptr) return;
-    keys_.erase("config");
-    for (const auto& [key, value] : *section) keys_.try_emplace(key.str(), &value);
+    const auto config = find("config");
+    if (config == keys_.end() || !config->second->is_table()) return;
+    const toml::table& section = *config->second->as_table();
+    keys_.erase(config);
+    for (const auto& [key, value] : section) keys_.try_emplace(key.str(), &value);
   }
 
   template <typename T>
   Result<std::optional<T>> take(std::string_view key) {
-    const auto entry = keys_.extract(key);
-    if (entry.empty()) return std::nullopt;
+    const auto found = find(key);
+    if (found == keys_.end()) return std::nullopt;
+    const auto entry = keys_.extract(found);
     if (std::optional<T> value = entry.mapped()->value_exact<T>()) return value;
     return malformed("line {}: {} must be {}", entry.mapped()->source().begin.line, key,
                      std::is_integral_v<T> ? "a whole number, without quotes" : "text in quotes");
@@ -49,7 +52,7 @@ class Keys {
   [[nodiscard]] std::vector<std::string> warnings(std::string_view path) const {
     std::vector<std::string> found;
     for (const auto& [key, value] : keys_) {
-      if (std::ranges::contains(kUnusedKeys, key)) continue;
+      if (std::ranges::contains(kUnusedKeys, lower_case(key))) continue;
       found.push_back(fmt::format("{}: line {}: a profile has no setting {}, so it is ignored",
                                   path, value->source().begin.line, quote(key)));
     }
@@ -57,7 +60,15 @@ class Keys {
   }
 
  private:
-  std::map<std::string_view, const toml::node*> keys_;
+  using Map = std::map<std::string_view, const toml::node*>;
+
+  // In another letter case, if it is not there in its own.
+  Map::iterator find(std::string_view key) {
+    if (const auto exact = keys_.find(key); exact != keys_.end()) return exact;
+    return std::ranges::find(keys_, key, [](const auto& each) { return lower_case(each.first); });
+  }
+
+  Map keys_;
 };
 
 // MLIA looks only in the working folder.
@@ -69,11 +80,14 @@ std::string locate_config(const std::string& config, const std::filesystem::path
              : config;
 }
 
+}  // namespace
+
 Result<ProfileFile> parse_profile(const std::string& path, std::string_view text) {
   if (text.size() > kMaxProfileBytes) {
     return malformed("it has {} bytes, but a profile is a TOML file of at most {}", text.size(),
                      kMaxProfileBytes);
   }
+  text = TRY(utf8_text(text));
   const toml::parse_result parsed = toml::parse(text);
   if (!parsed) {
     return malformed("line {}: this is not TOML: {}", parsed.error().source().begin.line,
@@ -83,7 +97,7 @@ Result<ProfileFile> parse_profile(const std::string& path, std::string_view text
   std::optional<std::string> family = TRY(keys.take<std::string>("target_type"));
   if (const auto older = TRY(keys.take<std::string>("target"))) family = older;
   if (!family) return malformed("the profile has no target_type");
-  if (!family->starts_with("ethos-u")) {
+  if (!lower_case(*family).starts_with("ethos-u")) {
     return unsupported("the profile is for {}, but only those for an Ethos-U are supported",
                        quote(*family));
   }
@@ -99,8 +113,6 @@ Result<ProfileFile> parse_profile(const std::string& path, std::string_view text
   profile.warnings = keys.warnings(path);
   return ProfileFile{std::move(profile), fmt::format("{}-{}", *family, macs)};
 }
-
-}  // namespace
 
 Result<ProfileFile> read_profile_file(const std::string& path) {
   const SharedBytes file = TRY(read_file(path));

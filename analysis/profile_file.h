@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "analysis/profile.h"
 
@@ -13,5 +14,7 @@ struct ProfileFile {
 
 // Reads one of MLIA's target profiles, in its present layout or its older, flat one.
 Result<ProfileFile> read_profile_file(const std::string& path);
+// The same for its text. `path` gives it a name, and a folder to look for its .ini file in.
+Result<ProfileFile> parse_profile(const std::string& path, std::string_view text);
 
 }  // namespace tosac

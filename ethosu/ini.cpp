@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <vector>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 namespace tosac::ethosu {
@@ -50,40 +52,70 @@ Result<> read_line(std::string_view line, const std::string& origin, Ini& file,
   return {};
 }
 
+// A section changes the keys of an earlier one in another letter case, unless it says where its
+// own come from: [Memory_Mode.Dedicated_SRAM] may inherit from Arm's Dedicated_Sram.
+std::string merged_name(const Ini& earlier, const Ini::value_type& section) {
+  const auto alike = find_section(earlier, section.first);
+  return alike == earlier.end() || section.second.contains("inherit") ? section.first
+                                                                      : alike->first;
+}
+
 }  // namespace
 
+bool SectionOrder::operator()(std::string_view a, std::string_view b) const {
+  return std::pair(lower_case(a), a) < std::pair(lower_case(b), b);
+}
+
+bool SectionOrder::operator()(std::string_view a, const AnyCase& b) const {
+  return lower_case(a) < b.lower;
+}
+
+bool SectionOrder::operator()(const AnyCase& a, std::string_view b) const {
+  return a.lower < lower_case(b);
+}
+
 Result<> read_ini(std::string_view path, std::string_view text, Ini& ini) {
-  if (text.contains('\0')) return within<void>(path, malformed("this is not UTF-8 text"));
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = TRY(within(path, utf8_text(text)));
+  const char line_end = text.contains('\n') ? '\n' : '\r';
   Ini file;
   IniSection* section = nullptr;
-  for (size_t number = 0; const auto raw : std::views::split(text, '\n')) {
+  for (size_t number = 0; const auto raw : std::views::split(text, line_end)) {
     ++number;
     const std::string_view line = trimmed(without_comment(std::string_view(raw)));
     if (line.empty()) continue;
     const std::string origin = fmt::format("{}:{}", path, number);
     TRY(within(origin, read_line(line, origin, file, section)));
   }
-  for (auto& [name, values] : file) {
-    values.merge(ini[name]);
-    ini[name] = std::move(values);
+  std::vector<std::string> names;
+  for (const Ini::value_type& each : file) names.push_back(merged_name(ini, each));
+  for (size_t i = 0; auto& [name, values] : file) {
+    IniSection& earlier = ini[names[i++]];
+    values.merge(earlier);
+    earlier = std::move(values);
   }
   return {};
 }
 
+Ini::const_iterator find_section(const Ini& ini, std::string_view name) {
+  if (const auto exact = ini.find(name); exact != ini.end()) return exact;
+  const auto [first, past] = ini.equal_range(AnyCase{lower_case(name)});
+  return first != past && std::next(first) == past ? first : ini.end();
+}
+
 Result<IniSection> with_inherited(const Ini& ini, std::string_view name) {
   IniSection result;
-  std::set<std::string_view> seen = {name};
-  for (auto section = ini.find(name); section != ini.end();) {
+  std::set<const IniSection*> seen;
+  for (auto section = find_section(ini, name); section != ini.end();) {
+    seen.insert(&section->second);
     result.insert(section->second.begin(), section->second.end());
     const auto inherit = section->second.find("inherit");
     if (inherit == section->second.end()) break;
     const auto& [key, parent, origin] = inherit->second;
-    section = ini.find(parent);
+    section = find_section(ini, parent);
     if (section == ini.end()) {
       return within<IniSection>(origin, malformed("there is no section {}", quote(parent)));
     }
-    if (!seen.insert(parent).second) {
+    if (seen.contains(&section->second)) {
       return within<IniSection>(origin, malformed("{} inherits from itself", quote(parent)));
     }
   }

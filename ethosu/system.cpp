@@ -45,7 +45,7 @@ class Settings {
   Result<size_t> choice(std::string_view key, std::span<const std::string_view> names) {
     const auto value = take(key);
     if (!value) return 0;
-    const auto found = std::ranges::find(names, value->text);
+    const auto found = std::ranges::find(names, lower_case(value->text), lower_case);
     if (found != names.end()) return found - names.begin();
     return wrong(*value, fmt::format("one of {}", fmt::join(names, ", ")));
   }
@@ -90,12 +90,17 @@ Result<Ini> read_configs(std::span<const std::string> paths) {
   return ini;
 }
 
+// Gives `name` the section's own spelling.
 Result<Settings> open_section(const Ini& ini, std::string_view kind, const std::string& prefix,
-                              const std::string& name) {
-  if (ini.contains(prefix + name)) return Settings(TRY(with_inherited(ini, prefix + name)));
+                              std::string& name) {
+  if (const auto found = find_section(ini, prefix + name); found != ini.end()) {
+    name = found->first.substr(prefix.size());
+    return Settings(TRY(with_inherited(ini, found->first)));
+  }
   std::vector<std::string> names;
   for (const auto& [title, section] : ini) {
-    if (title.starts_with(prefix)) names.push_back(excerpt(title.substr(prefix.size())));
+    if (lower_case(title).starts_with(lower_case(prefix)))
+      names.push_back(excerpt(title.substr(prefix.size())));
   }
   Failure failure = fail(Code::Usage, "there is no {} {}", kind, quote(name));
   failure.error().notes.push_back(

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/file.h"
+#include "base/text.h"
 
 namespace tosac::ethosu {
 namespace {
@@ -98,7 +99,9 @@ TEST(System, ReadsInheritanceAndAnyEditorsText) {
   const std::string plain(kBoard);
   for (const std::string& text :
        {plain, "\xef\xbb\xbf" + replaced(plain, "\n", "\r\n"), replaced(plain, "=", " : "),
-        replaced(plain, "\n", "  ; why\n\n # more\n"), replaced(plain, "Sram_c", "SRAM_C")}) {
+        replaced(plain, "\n", "  ; why\n\n # more\n"), replaced(plain, "Sram_c", "SRAM_C"),
+        lower_case(plain), replaced(plain, "=System_Config", "=SYSTEM_CONFIG"),
+        replaced(plain, "\n", "\r")}) {
     const Result<System> system = from_text(text);
     ASSERT_TRUE(system) << system.error().text();
     EXPECT_EQ(system->clock_hz, 400e6);
@@ -114,6 +117,20 @@ TEST(System, ALaterFileChangesAnEarlierOnesKeys) {
       from_text("[System_Config.Ethos_U65_High_End]\ncore_clock=5", {{"Arm/vela.ini"}}).value();
   EXPECT_EQ(system.clock_hz, 5);
   EXPECT_EQ(system.ports[1].read_latency, 500);
+}
+
+TEST(System, ASectionInAnotherCaseIsTheSameUnlessItInherits) {
+  const SystemOptions usual = {{"Arm/vela.ini"}, "ethos_u65_high_end"};
+  const System changed =
+      from_text("[SYSTEM_CONFIG.ETHOS_U65_HIGH_END]\ncore_clock=5", usual).value();
+  EXPECT_EQ(changed.clock_hz, 5);
+  EXPECT_EQ(changed.system_config, "Ethos_U65_High_End");
+
+  constexpr std::string_view kDerived =
+      "[Memory_Mode.Dedicated_SRAM]\ninherit=Memory_Mode.Dedicated_Sram\narena_cache_size=7";
+  EXPECT_EQ(from_text(kDerived, {{"Arm/vela.ini"}, "", "Dedicated_SRAM"}).value().cache_bytes, 7);
+  EXPECT_FALSE(from_text(kDerived, {{"Arm/vela.ini"}, "", "Dedicated_Sram"}).value().cache_bytes);
+  EXPECT_FALSE(from_text(kDerived, {{"Arm/vela.ini"}, "", "dedicated_sram"}));
 }
 
 TEST(System, ErrorsNameTheLine) {

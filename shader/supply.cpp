@@ -3,6 +3,7 @@
 #include <functional>
 #include <spirv/unified1/spirv.hpp11>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "shader/description.h"
 #include "shader/partition.h"
@@ -70,9 +71,10 @@ Result<> supply_code(Graph& graph, std::string_view shader, Bytes code) {
   if (code.empty()) return malformed("the shader's code is empty");
   const bool is_spirv =
       code.size() >= sizeof(uint32_t) && load<uint32_t>(code, 0) == spv::MagicNumber;
+  const std::string_view text = is_spirv ? text_of(code) : TRY(utf8_text(text_of(code)));
   return edit_named(graph, shader, [&](Description& description) {
     description.language = is_spirv ? Language::Spirv : Language::Glsl;
-    description.code = text_of(code);
+    description.code = text;
   });
 }
 
