@@ -77,19 +77,28 @@ bool holds(const NpyArray& array, DType dtype) {
 Failure wrong_dtype(const NpyArray& array, DType dtype) {
   Failure failure = malformed("the file holds {}, but the model takes {}",
                               numpy_name(array.kind, array.item_bytes), dtype);
-  const char kind = descriptor_of(dtype)[1];
-  std::string remedy =
-      fmt::format("convert it with .astype('{}')", numpy_name(kind, size_bytes(dtype)));
-  if (is_float(dtype) && kind != 'f') {
-    remedy = fmt::format("save the raw bits as uint{}, or use ml_dtypes", info(dtype).bits);
-  } else if (kind == 'i' && array.kind == 'f') {
-    remedy = "quantise it first: round(x / scale) + zero_point, clipped, then " + remedy;
-  }
-  failure.error().notes.push_back(std::move(remedy));
+  failure.error().notes.push_back(dtype_remedy(array.kind, dtype));
   return failure;
 }
 
 }  // namespace
+
+std::string dtype_remedy(char given_kind, DType dtype) {
+  const char kind = descriptor_of(dtype)[1];
+  if (is_float(dtype) && kind != 'f') {
+    return fmt::format("save the raw bits as uint{}, or use ml_dtypes", info(dtype).bits);
+  }
+  const bool needs_scale = kind == 'i' && given_kind == 'f';
+  return fmt::format(
+      "{}convert it with .astype('{}')",
+      needs_scale ? "quantise it first: round(x / scale) + zero_point, clipped, then " : "",
+      numpy_name(kind, size_bytes(dtype)));
+}
+
+NpyArray as_array(const Tensor& tensor) {
+  const DType dtype = tensor.type.dtype;
+  return {descriptor_of(dtype)[1], size_bytes(dtype), tensor.type.shape, tensor.data};
+}
 
 std::string format_as(const NpyArray& array) {
   return numpy_name(array.kind, array.item_bytes) + to_string(array.shape);

@@ -28,6 +28,12 @@ Result<NpyArray> read_npy(const SharedBytes& file);
 // value would turn negative.
 Result<Tensor> to_tensor(const NpyArray& array, DType dtype, bool is_unsigned);
 
+// How to make an array of NumPy's `given_kind` one of `dtype`.
+std::string dtype_remedy(char given_kind, DType dtype);
+
+// As write_npy() would save it.
+NpyArray as_array(const Tensor& tensor);
+
 // With the dtypes of Arm's reference model: integers are signed, int4 is int8, int48 is int64, bf16
 // and fp8e4m3 are void, and fp8e5m2 is uint8.
 std::vector<uint8_t> write_npy(const Tensor& tensor);

@@ -1,5 +1,6 @@
 #include "base/descriptor.h"
 
+#include <poll.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -7,6 +8,16 @@
 #include <climits>
 
 namespace tosac {
+namespace {
+
+// After a call failed. A stream is non-blocking if another process that shares it made it so.
+bool can_retry(int number, int16_t event) {
+  if (errno != EAGAIN) return errno == EINTR;
+  pollfd wanted = {number, event};
+  return ::poll(&wanted, 1, -1) >= 0 || errno == EINTR;
+}
+
+}  // namespace
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
@@ -18,7 +29,7 @@ int64_t Descriptor::read(std::span<uint8_t> bytes) const {
   while (filled < std::ssize(bytes)) {
     const ssize_t count = ::read(number_, bytes.data() + filled, bytes.size() - filled);
     if (count == 0) break;
-    if (count < 0 && errno != EINTR) return -1;
+    if (count < 0 && !can_retry(number_, POLLIN)) return -1;
     if (count > 0) filled += count;
   }
   return filled;
@@ -32,7 +43,7 @@ bool Descriptor::write(std::span<const Bytes> pieces) const {
   }
   for (std::span<iovec> rest = all; !rest.empty();) {
     const ssize_t count = ::writev(number_, rest.data(), std::min<size_t>(rest.size(), IOV_MAX));
-    if (count < 0 && errno != EINTR) return false;
+    if (count < 0 && !can_retry(number_, POLLOUT)) return false;
     for (size_t written = std::max<ssize_t>(count, 0); written > 0;) {
       iovec& first = rest.front();
       const size_t taken = std::min(written, first.iov_len);

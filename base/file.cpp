@@ -6,16 +6,23 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <deque>
 #include <filesystem>
-#include <list>
+#include <map>
+#include <optional>
 #include <system_error>
 
 #include "base/descriptor.h"
 #include "base/sizes.h"
+#include "base/staged_file.h"
 
 namespace tosac {
 namespace {
 
+namespace fs = std::filesystem;
+
+// Well under `ulimit -n`, as a model may have any number of outputs.
+constexpr size_t kMaxOpenFiles = 128;
 // A stream has no size to check beforehand, and /dev/zero never ends.
 constexpr size_t kMaxStreamBytes = size_t{1} << 31;
 
@@ -52,59 +59,92 @@ Result<SharedBytes> read_all(const Descriptor& file) {
   }
 }
 
-Result<> write_all(const Descriptor& file, std::span<const Bytes> pieces) {
-  if (!file.write(pieces)) return system_failure(Code::Output, "write");
-  return {};
+// What has gone down a pipe is gone, but a file that the shell emptied can be emptied again.
+Result<> write_stream(const Descriptor& stream, std::span<const Bytes> pieces) {
+  struct stat before{};
+  const bool was_empty_file = stream.get() >= 0 && ::fstat(stream.get(), &before) == 0 &&
+                              S_ISREG(before.st_mode) && before.st_size == 0;
+  if (stream.write(pieces)) return {};
+  Failure failure = system_failure(Code::Output, "write");
+  if (was_empty_file && ::ftruncate(stream.get(), 0) == 0) ::lseek(stream.get(), 0, SEEK_SET);
+  return failure;
 }
 
-// New contents beside their target, removed again unless they are committed.
-class StagedFile {
+struct Destination {
+  const OutputFile* file = nullptr;
+  fs::path path;               // With no link in it, so that renaming replaces the file itself.
+  std::optional<int> stream;   // One of this process's descriptors, which `path` stands for.
+  std::optional<mode_t> mode;  // Of what is there now.
+
+  [[nodiscard]] bool is_replaced() const { return !stream && (!mode || S_ISREG(*mode)); }
+};
+
+// Follows links as open() would, even to a file that is not there yet.
+Result<Destination> locate(const OutputFile& file) {
+  Destination found = {&file, file.path};
+  if (struct stat status{}; ::stat(file.path.c_str(), &status) == 0) {
+    found.mode = status.st_mode;
+  } else if (errno != ENOENT) {
+    return system_failure(Code::Output, "write");
+  }
+  std::error_code error;
+  const fs::path open_files = fs::canonical("/proc/self/fd", error);
+  while (true) {
+    const fs::path folder = fs::canonical("." / found.path.parent_path(), error);
+    if (error) return fail(Code::Output, "cannot write: {}", error.message());
+    const std::string name = found.path.filename();
+    found.path = folder / name;
+    const fs::path link = fs::read_symlink(found.path, error);
+    if (error) return found;
+    if (folder == open_files) found.stream = std::stoi(name);
+    if (found.stream) return found;
+    found.path = folder / link;
+  }
+}
+
+Result<> write_directly(const Destination& to) {
+  const int number =
+      to.stream ? ::dup(*to.stream) : ::open(to.file->path.c_str(), O_WRONLY | O_CLOEXEC);
+  return write_stream(Descriptor(number), to.file->pieces);
+}
+
+class HeldInterrupts {
  public:
-  StagedFile() = default;
-  StagedFile(const StagedFile&) = delete;
-  StagedFile& operator=(const StagedFile&) = delete;
-  ~StagedFile() {
-    if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  HeldInterrupts() {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int number : kInterrupts) sigaddset(&held, number);
+    pthread_sigmask(SIG_BLOCK, &held, &before_);
   }
-
-  Result<> write(const OutputFile& output) {
-    struct stat status{};
-    const bool exists = ::stat(output.path.c_str(), &status) == 0;
-    if (exists && !S_ISREG(status.st_mode)) {
-      return write_all(Descriptor(::open(output.path.c_str(), O_WRONLY | O_CLOEXEC)),
-                       output.pieces);
-    }
-    // Renaming onto a symbolic link would replace the link rather than its file.
-    std::error_code error;
-    target_ = std::filesystem::weakly_canonical(output.path, error);
-    if (error) target_ = output.path;
-    const Descriptor file(create_temporary());
-    TRY(write_all(file, output.pieces));
-    if (exists) ::fchmod(file.get(), status.st_mode & 0777);
-    return {};
-  }
-
-  Result<> commit() {
-    if (!temporary_.empty() && ::rename(temporary_.c_str(), target_.c_str()) != 0) {
-      return within(target_.string(), Result<>(system_failure(Code::Output, "replace")));
-    }
-    temporary_.clear();
-    return {};
-  }
+  HeldInterrupts(const HeldInterrupts&) = delete;
+  HeldInterrupts& operator=(const HeldInterrupts&) = delete;
+  ~HeldInterrupts() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
  private:
-  int create_temporary() {
-    for (int attempt = 0;; ++attempt) {
-      const auto name = target_.parent_path() / fmt::format(".tosac-{}-{}", ::getpid(), attempt);
-      const int file = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-      if (file >= 0) temporary_ = name;
-      if (file >= 0 || errno != EEXIST) return file;
-    }
-  }
-
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
+  sigset_t before_{};
 };
+
+Result<> replace_together(std::span<const Destination> all) {
+  const auto failure = [&](size_t i) {
+    return within<void>(all[i].file->path, system_failure(Code::Output, "write"));
+  };
+  const HeldInterrupts held;
+  std::deque<StagedFile> staged;
+  for (size_t i = 0; i < all.size(); ++i) {
+    StagedFile& file = staged.emplace_back(all[i].path);
+    const auto permissions = all[i].mode.transform([](mode_t mode) { return mode & 0777; });
+    if (!file.write(all[i].file->pieces, permissions)) return failure(i);
+    if (i >= kMaxOpenFiles && !file.close()) return failure(i);
+  }
+  for (size_t i = 0; i < all.size(); ++i) {
+    const bool is_last = i + 1 == all.size();
+    if ((is_last || staged[i].keep_earlier()) && staged[i].commit()) continue;
+    Result<> failed = failure(i);
+    while (i > 0) staged[--i].undo();
+    return failed;
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -117,14 +157,24 @@ Result<SharedBytes> read_standard_input() {
 }
 
 Result<> write_standard_output(std::span<const Bytes> pieces) {
-  return within("standard output", write_all(Descriptor(::dup(STDOUT_FILENO)), pieces));
+  return within("standard output", write_stream(Descriptor(::dup(STDOUT_FILENO)), pieces));
 }
 
 Result<> write_files(std::span<const OutputFile> files) {
-  std::list<StagedFile> staged;
-  for (const OutputFile& file : files) TRY(within(file.path, staged.emplace_back().write(file)));
-  for (StagedFile& file : staged) TRY(file.commit());
-  return {};
+  std::vector<Destination> direct;
+  std::vector<Destination> replaced;
+  std::map<fs::path, std::string_view> taken;
+  for (const OutputFile& file : files) {
+    Destination to = TRY(within(file.path, locate(file)));
+    if (const auto [first, is_new] = taken.emplace(to.path, file.path);
+        !is_new && to.is_replaced()) {
+      return fail(Code::Usage, "the outputs {} and {} are one file", first->second, file.path);
+    }
+    (to.is_replaced() ? replaced : direct).push_back(std::move(to));
+  }
+  // A pipe may never be read, so an interrupt must not wait for these.
+  for (const Destination& to : direct) TRY(within(to.file->path, write_directly(to)));
+  return replace_together(replaced);
 }
 
 Result<> write_file(const std::string& path, Bytes contents) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <span>
 #include <string>
 
@@ -20,8 +21,12 @@ struct OutputFile {
   std::vector<Bytes> pieces;
 };
 
-// Every file is written beside its target before any is renamed into place, so a failure leaves
-// the earlier files as they were. A device or a pipe, such as /dev/stdout, is written directly.
+// The signals that wait for write_files() to finish, if they are sent to its thread.
+inline constexpr int kInterrupts[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+// Every file is written before any takes its target's place, and a failure leaves the earlier files
+// as they were. A device, a pipe or an open stream, such as /dev/stdout, is written directly,
+// first.
 Result<> write_files(std::span<const OutputFile> files);
 Result<> write_file(const std::string& path, Bytes contents);
 

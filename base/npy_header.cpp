@@ -98,19 +98,14 @@ Result<Header> parse_header(std::string_view text) {
   return header;
 }
 
-Failure not_npy(std::string_view text) {
-  if (text.empty()) return malformed("the file is empty");
-  if (text.starts_with("PK\3\4")) {
-    return malformed("this is a zip archive, such as .npz; save each array with numpy.save");
-  }
-  return malformed("this is not a .npy file; save the array with numpy.save");
-}
-
 }  // namespace
+
+bool is_npy(Bytes file) { return text_of(file).starts_with(kMagic); }
 
 Result<NpyParts> split_npy(const SharedBytes& file) {
   const std::string_view text = text_of(file.view());
-  if (!text.starts_with(kMagic)) return not_npy(text);
+  if (text.empty()) return malformed("the file is empty");
+  if (!is_npy(file.view())) return malformed("this is not a .npy file");
   if (file.size() < 12) return malformed("the file ends inside its .npy header");
   const int version = file.view()[kMagic.size()];
   if (version < 1 || version > 3)

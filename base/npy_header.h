@@ -19,6 +19,8 @@ struct NpyParts {
   SharedBytes data;  // All that follows the header, whether or not that fits the rest.
 };
 
+bool is_npy(Bytes file);
+
 // Formats 1 to 3.
 Result<NpyParts> split_npy(const SharedBytes& file);
 

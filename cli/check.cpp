@@ -10,6 +10,7 @@
 #include "cli/ethosu.h"
 #include "cli/inputs.h"
 #include "cli/shaders.h"
+#include "cli/tensors.h"
 
 namespace tosac::cli {
 namespace {

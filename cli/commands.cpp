@@ -13,6 +13,7 @@
 #include "cli/inputs.h"
 #include "cli/outputs.h"
 #include "cli/shaders.h"
+#include "cli/tensors.h"
 #include "converter/formats.h"
 #include "tosa/flatbuffer/writer.h"
 
@@ -71,10 +72,10 @@ Result<RandomInputs> given_or_random_inputs(Model& model, const Arguments& argum
   return random_inputs(model.graph, arguments.seed);
 }
 
-Result<std::vector<std::string>> save_outputs(const Graph& graph, std::span<const Tensor> tensors,
+Result<std::vector<std::string>> save_outputs(std::span<const Tensor> tensors,
                                               const Arguments& arguments) {
-  Outputs files(TRY(input_paths(graph, arguments)));
-  TRY(files.add_tensors(arguments.output_dir, "output", tensors));
+  Outputs files(input_paths(arguments));
+  files.add_tensors(arguments.output_dir, "output", tensors);
   TRY(files.write_into(arguments.output_dir));
   return files.paths();
 }
@@ -123,12 +124,14 @@ ArtifactOptions artifact_options(const Arguments& arguments) {
           .skipped_passes = arguments.engine.passes.skip};
 }
 
-Result<> save_reproducer(const Graph& graph, const Culprit& culprit, const Arguments& arguments) {
+Result<> save_reproducer(const Culprit& culprit, const TargetProfile& profile,
+                         const Arguments& arguments) {
   const std::string& dir = arguments.reproducer_dir;
-  Outputs files(TRY(input_paths(graph, arguments)));
-  TRY(files.add(dir + "/model.tosa", {SharedBytes(write_tosa(*culprit.reproducer))}));
-  TRY(files.add_tensors(dir, "input", culprit.reproducer_inputs));
-  TRY(files.add_tensors(dir, "output", culprit.reproducer_outputs));
+  Outputs files(input_paths(arguments));
+  files.protect(profile.system.configs);
+  files.add(dir + "/model.tosa", {SharedBytes(write_tosa(*culprit.reproducer))});
+  files.add_tensors(dir, "input", culprit.reproducer_inputs);
+  files.add_tensors(dir, "output", culprit.reproducer_outputs);
   return files.write_into(dir);
 }
 
@@ -154,10 +157,9 @@ Result<Profile> profile_kernels(const runtime::Device& device, runtime::Runner& 
 Result<> save_conversion(Pieces contents, const TargetProfile& profile, const Arguments& arguments,
                          ConvertReport& report) {
   report.size_bytes = total_size(contents);
-  std::vector<std::string> inputs = TRY(input_paths({}, arguments));
-  inputs.append_range(profile.system.configs);
-  Outputs files(std::move(inputs));
-  TRY(files.add(arguments.output, std::move(contents)));
+  Outputs files(input_paths(arguments));
+  files.protect(profile.system.configs);
+  files.add(arguments.output, std::move(contents));
   return files.write();
 }
 
@@ -193,7 +195,7 @@ Result<RunReport> run_in_simulator(const EthosuFile& file, const Arguments& argu
   const std::vector<Tensor> outputs =
       TRY(within(arguments.model, run_executable(file.executable, views)));
   const double run_ms = ms_since(start);
-  const std::vector<std::string> paths = TRY(save_outputs(graph, outputs, arguments));
+  const std::vector<std::string> paths = TRY(save_outputs(outputs, arguments));
   return RunReport{describe_simulator(*file.accelerator), run_ms,
                    describe(graph, graph.outputs, paths)};
 }
@@ -231,7 +233,7 @@ Result<ConvertReport> convert_command(const Arguments& arguments) {
   if (profile.accelerator != nullptr) return convert_for_npu(profile, arguments);
   Graph graph = TRY(open_resized_model(arguments)).graph;
   const Format format = arguments.format.value_or(format_of_path(arguments.output));
-  if (!arguments.format && arguments.output.ends_with(".npz")) {
+  if (!arguments.format && lower_case(arguments.output).ends_with(".npz")) {
     fmt::print(stderr, "tosac: warning: {} will be a VGF, as --target does not name an Ethos-U\n",
                printable(arguments.output));
   }
@@ -255,7 +257,7 @@ Result<RunReport> run_command(const Arguments& arguments) {
   const Engine engine = TRY(Engine::open(arguments.engine));
   Execution execution = TRY(within(arguments.model, engine.prepare(model)));
   const std::vector<Tensor> outputs = TRY(within(arguments.model, execution.run(inputs)));
-  const std::vector<std::string> paths = TRY(save_outputs(model.graph, outputs, arguments));
+  const std::vector<std::string> paths = TRY(save_outputs(outputs, arguments));
   return RunReport{describe(engine, arguments), execution.last_run_ms(),
                    describe(model.graph, model.graph.outputs, paths)};
 }
@@ -275,7 +277,7 @@ Result<ValidateReport> validate_command(const Arguments& arguments) {
   report.wants_reproducer = !arguments.reproducer_dir.empty();
   const std::optional<Culprit>& culprit = report.validation.culprit;
   if (report.wants_reproducer && culprit && culprit->reproducer) {
-    TRY(save_reproducer(model.graph, *culprit, arguments));
+    TRY(save_reproducer(*culprit, target, arguments));
     report.reproducer_dir = arguments.reproducer_dir;
   }
   return report;
@@ -319,7 +321,7 @@ Result<BenchReport> bench_model(Model model, const Arguments& arguments) {
       report.profile = TRY(profile_kernels(*engine.device(), *runner, arguments.iterations));
     }
   }
-  if (!arguments.output_dir.empty()) TRY(save_outputs(model.graph, outputs, arguments));
+  if (!arguments.output_dir.empty()) TRY(save_outputs(outputs, arguments));
   return report;
 }
 

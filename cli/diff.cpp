@@ -8,6 +8,7 @@
 #include "analysis/inspect/program_outline.h"
 #include "cli/ethosu.h"
 #include "cli/inputs.h"
+#include "cli/tensors.h"
 #include "cli/views.h"
 
 namespace tosac::cli {
@@ -151,13 +152,7 @@ Result<> read_given_inputs(std::array<Subject, 2>& subjects, const Arguments& ar
 
 Result<> write_views(const diff::Diff& found, const Arguments& arguments) {
   if (arguments.view.html.empty() && arguments.view.dot.empty()) return {};
-  std::vector<std::string> read = {arguments.model, arguments.artifact};
-  for (const std::string& input : arguments.inputs) {
-    // Any '=' may be the one that ends a name.
-    for (size_t at = 0; at != std::string::npos; at = input.find('=', at + 1))
-      read.push_back(input.substr(at == 0 ? 0 : at + 1));
-  }
-  Outputs files(std::move(read));
+  Outputs files(input_paths(arguments));
   auto [outline, colourings] = diff::merge(found);
   TRY(add_views(fmt::format("A: {}, B: {}", found.a.name, found.b.name), outline, nullptr,
                 std::move(colourings), arguments, files));

@@ -20,18 +20,7 @@ void print_warnings(const std::string& path, const Model& model);
 // Reads a model and prints its warnings.
 Result<Model> open_model(const std::string& path, const SharedBytes& file);
 
-// Applies each --input-shape.
-Result<> resize_model(Model& model, const Arguments& arguments);
-
-// Reads each --input, and fixes the model's unknown dimensions to match.
-Result<std::vector<Tensor>> read_inputs(Model& model, const Arguments& arguments);
-
-// Reads each --input for an Ethos-U output. `graph` stands for it, and has only its ports.
-Result<std::vector<SharedBytes>> read_raw_inputs(const Graph& graph,
-                                                 std::span<const ethosu::IoTensor> ports,
-                                                 const Arguments& arguments);
-
 // The files that the command reads, which it must not overwrite.
-Result<std::vector<std::string>> input_paths(const Graph& graph, const Arguments& arguments);
+std::vector<std::string> input_paths(const Arguments& arguments);
 
 }  // namespace tosac::cli

@@ -7,6 +7,7 @@
 #include "cli/ethosu.h"
 #include "cli/inputs.h"
 #include "cli/shaders.h"
+#include "cli/tensors.h"
 #include "cli/views.h"
 #include "ethosu/simulator/stream.h"
 #include "shader/module.h"
@@ -77,16 +78,15 @@ Result<> describe(const Document& document, const Arguments& arguments, InspectR
   return describe_stream(std::get<ethosu::Executable>(document.contents), arguments.dump, report);
 }
 
-Result<> add_payloads(const std::string& dir, InspectReport& report, Outputs& files) {
+void add_payloads(const std::string& dir, InspectReport& report, Outputs& files) {
   if (report.program->delegates.empty())
     fmt::print(stderr, "tosac: warning: the program has no delegate, so nothing is extracted\n");
   for (const inspect::DelegateSummary& each : report.program->delegates) {
     const std::string_view extension = each.payload.format.empty() ? "data" : each.payload.format;
     report.extracted.push_back(std::filesystem::path(dir) /
                                fmt::format("delegate_{}.{}", report.extracted.size(), extension));
-    TRY(files.add(report.extracted.back(), {each.delegate.payload}));
+    files.add(report.extracted.back(), {each.delegate.payload});
   }
-  return {};
 }
 
 Result<> add_contents(Document document, const Arguments& arguments, InspectReport& report,
@@ -131,14 +131,14 @@ Result<InspectReport> inspect_command(const Arguments& arguments) {
     return fail(Code::Usage, "--extract needs an ExecuTorch program, but the format of {} is {}",
                 arguments.model, report.format);
   }
-  Outputs files(TRY(input_paths({}, arguments)));
+  Outputs files(input_paths(arguments));
   if (document) {
     TRY(add_contents(std::move(*document), arguments, report, files));
   } else {
     report.problem = document.error();
   }
   if (report.container && arguments.dump) report.code = disassemble(*report.container);
-  if (!arguments.extract_dir.empty()) TRY(add_payloads(arguments.extract_dir, report, files));
+  if (!arguments.extract_dir.empty()) add_payloads(arguments.extract_dir, report, files);
   TRY(report.extracted.empty() ? files.write() : files.write_into(arguments.extract_dir));
   if (report.problem)
     fmt::print(stderr, "tosac: warning: {}\n", report.problem->within(arguments.model).text());

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 
+#include "base/file.h"
 #include "cli/arguments.h"
 #include "cli/check.h"
 #include "cli/commands.h"
@@ -32,14 +34,21 @@ std::function<void(double)> progress_printer() {
   };
 }
 
+// With `-o /dev/stdout` the report must stay out of the model.
+bool takes_standard_output(const Arguments& arguments) {
+  return std::ranges::any_of(
+      std::array{arguments.output, arguments.view.html, arguments.view.dot},
+      [](const std::string& path) { return same_file(path, "/dev/stdout"); });
+}
+
 template <typename Report>
 Result<int> print_report(const Result<Report>& report, const Arguments& arguments, int status = 0) {
   if (!report) return Failure(report.error());
-  // With `-o /dev/stdout` the report must stay out of the model.
-  std::FILE* stream = same_file(arguments.output, "/dev/stdout") ? stderr : stdout;
   const std::string text = arguments.json ? as_json(*report) : as_text(*report);
-  if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
-    return fail(Code::Output, "cannot write to standard output");
+  if (takes_standard_output(arguments)) {
+    fmt::print(stderr, "{}", text);
+  } else {
+    TRY(write_standard_output(std::array{bytes_of(text)}));
   }
   return status;
 }

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <csignal>
-#include <cstdio>
-#include <new>
-
 #include "base/result.h"
 
 namespace tosac::cli {
@@ -24,20 +20,6 @@ constexpr int exit_code(Code code) {
 }
 
 // The body of a program's main(): reports any failure, and returns the exit code.
-inline int run_program(const char* name, Result<int> (*run)(int, char**), int argc, char** argv) {
-  // A write past `ulimit -f` then fails like any other, and its temporary file is removed.
-  std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    const Result<int> status = run(argc, argv);
-    if (status) return *status;
-    fmt::print(stderr, "{}: error: {}\n", name, status.error().text());
-    return exit_code(status.error().code);
-  } catch (const std::bad_alloc&) {
-    std::fprintf(stderr, "%s: error: out of memory\n", name);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s: error: %s\n", name, error.what());
-  }
-  return kResourceFailure;
-}
+int run_program(const char* name, Result<int> (*run)(int, char**), int argc, char** argv);
 
 }  // namespace tosac::cli

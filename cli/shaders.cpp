@@ -3,8 +3,10 @@
 #include <filesystem>
 
 #include "analysis/npy.h"
+#include "analysis/npz.h"
 #include "analysis/shaders.h"
 #include "base/file.h"
+#include "base/npy_header.h"
 
 namespace tosac::cli {
 namespace {
@@ -29,8 +31,10 @@ NamedFile split(const std::string& argument) {
 }
 
 Result<> supply_values(Model& model, std::string_view shader, const SharedBytes& file) {
-  if (!text_of(file.view()).starts_with("\x93NUMPY"))
-    return set_push_constants(model, shader, file.view());
+  if (is_npz(file.view()) && list_npz(file.view()))
+    return malformed(
+        "this is an .npz; save the values with numpy.save, or as the block's raw bytes");
+  if (!is_npy(file.view())) return set_push_constants(model, shader, file.view());
   const NpyArray array = TRY(read_npy(file));
   // NumPy's default types, which the block's padding could otherwise hide.
   if (array.item_bytes > 4) {

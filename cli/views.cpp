@@ -38,7 +38,7 @@ class Colourist {
       : document_(document), outline_(outline), arguments_(arguments) {}
 
   // Its failures are wrong usage, whichever colouring is wanted.
-  Result<> choose_npu() {
+  Result<> choose_npu(Outputs& files) {
     std::string name = arguments_.target;
     if (name.empty()) {
       // The NPU's own colourings report a stream that cannot be read.
@@ -46,6 +46,7 @@ class Colourist {
       name = own != nullptr ? own->name : kDefaultNpu;
     }
     profile_ = TRY(open_profile(name, arguments_));
+    files.protect(profile_.system.configs);
     if (profile_.accelerator == nullptr)
       return fail(Code::Usage, "--target is for placement and cycles, so it must be an Ethos-U");
     return compile_options(profile_, arguments_).transform([](const auto&) {});
@@ -109,9 +110,10 @@ class Colourist {
 Result<std::vector<inspect::MissingColouring>> add_colourings(const inspect::Document& document,
                                                               const inspect::Outline& outline,
                                                               const Arguments& arguments,
-                                                              std::vector<Colouring>& colourings) {
+                                                              std::vector<Colouring>& colourings,
+                                                              Outputs& files) {
   Colourist colourist(document, outline, arguments);
-  TRY(colourist.choose_npu());
+  TRY(colourist.choose_npu(files));
   std::vector<inspect::MissingColouring> missing;
   for (const std::string name : {"kernel", "time", "placement", "cycles"}) {
     const bool is_wanted = name == arguments.view.colour_by;
@@ -147,15 +149,15 @@ Result<> add_views(const std::string& title, const inspect::Outline& outline,
     return fail(Code::Usage, "--html and --dot both name {}", view.html);
   colourings.push_back(inspect::colour_by_type(outline));
   std::vector<inspect::MissingColouring> missing;
-  if (document != nullptr) missing = TRY(add_colourings(*document, outline, arguments, colourings));
+  if (document != nullptr)
+    missing = TRY(add_colourings(*document, outline, arguments, colourings, files));
   const auto named = std::ranges::find(colourings, view.colour_by, &Colouring::name);
   const size_t shown = named == colourings.end() ? 0 : named - colourings.begin();
-  if (!view.html.empty()) {
-    TRY(files.add(view.html,
-                  pieces_of(inspect::write_page(title, outline, colourings, shown, missing))));
-  }
+  if (!view.html.empty())
+    files.add(view.html,
+              pieces_of(inspect::write_page(title, outline, colourings, shown, missing)));
   if (!view.dot.empty())
-    TRY(files.add(view.dot, pieces_of(inspect::write_dot(title, outline, colourings[shown]))));
+    files.add(view.dot, pieces_of(inspect::write_dot(title, outline, colourings[shown])));
   return {};
 }
 

@@ -98,7 +98,6 @@ GOOD = encode(VALUES.astype(np.int8))
     [
         ("INT8", b"", "empty"),
         ("INT8", b"1,2,3\n", "not a .npy file"),
-        ("INT8", b"PK\x03\x04rest", ".npz"),
         ("INT8", GOOD[:9], "ends inside"),
         ("INT8", GOOD[:40], "ends inside"),
         ("INT8", GOOD[:-1], "takes 24 bytes, but the file has 23"),

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "analysis/model.h"
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/model_converter/arguments.h"
@@ -94,7 +95,8 @@ Result<Pieces> to_tosa(Graph graph, const Arguments& arguments) {
 
 Result<> check_schema(const std::string& path, const Pieces& json) {
   const SharedBytes schema = TRY(read_file(path));
-  return within(path, check_against_schema(text_of(joined(json)), text_of(schema.view())));
+  const std::string_view text = TRY(within(path, utf8_text(text_of(schema.view()))));
+  return within(path, check_against_schema(text_of(joined(json)), text));
 }
 
 void print_analysis(const Graph& graph, const ConvertOptions& options) {

@@ -3,7 +3,9 @@
 import ctypes
 import operator
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from tosac._errors import UsageError
@@ -13,6 +15,22 @@ from tosac._library import EthosUOptions, c_string
 # In the order of tosac_goal.
 Goal: TypeAlias = Literal["performance", "size"]
 _GOALS: tuple[Goal, ...] = get_args(Goal)
+# A profile's .ini file. Python 3.10 has no reader of TOML, and the library has checked the rest.
+_CONFIG = re.compile(r"""\bconfig["']?\s*=\s*["']+([^\n]+?)["']""", re.IGNORECASE)
+
+
+def _listed(config: FilePath | Sequence[FilePath]) -> Sequence[FilePath]:
+    return [config] if isinstance(config, str | os.PathLike) else config
+
+
+def files_read(target: FilePath, config: FilePath | Sequence[FilePath]) -> Iterator[FilePath]:
+    """Each path that the library may read for these options."""
+    yield from _listed(config)
+    profile = Path(target)
+    if target != "vulkan" and profile.is_file():
+        yield profile
+        for name in _CONFIG.findall(os.fsdecode(profile.read_bytes())):
+            yield from (name, profile.parent / name)
 
 
 def ethos_u_options(
@@ -25,7 +43,7 @@ def ethos_u_options(
 ) -> EthosUOptions:
     if optimise is not None and optimise not in _GOALS:
         raise UsageError(f"there is no goal {optimise!r}, only {', '.join(_GOALS)}")
-    paths = [config] if isinstance(config, str | os.PathLike) else config
+    paths = _listed(config)
     options = EthosUOptions(
         target=c_string(target),
         configs=(ctypes.c_char_p * len(paths))(*map(c_string, paths)),

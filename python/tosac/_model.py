@@ -12,8 +12,8 @@ from typing import Literal, TypeAlias, get_args
 
 from tosac import _library
 from tosac._errors import UsageError
-from tosac._ethos_u import Goal, ethos_u_options
-from tosac._files import Data, FilePath, checked_path, write_whole
+from tosac._ethos_u import Goal, ethos_u_options, files_read
+from tosac._files import Data, FilePath, checked_path, refuse_to_overwrite, write_whole
 from tosac._library import Handle, call
 from tosac._ports import Port, both_scalar, by_index, read_port, shape_text
 from tosac._shaders import PushConstants, Shaders, with_push_constants, with_shaders
@@ -177,7 +177,7 @@ def convert(
     # ctypes.string_at() stops at 2 GiB.
     data = bytes((ctypes.c_char * size.value).from_address(start.value or 0))
     if output is not None:
-        if isinstance(model, str | os.PathLike) and Path(output).resolve() == Path(model).resolve():
-            raise UsageError(f"{os.fspath(output)} is the model, and would be overwritten")
+        read = [model] if isinstance(model, str | os.PathLike) else []
+        refuse_to_overwrite(output, [*read, *files_read(target, config)])
         write_whole(Path(output), data)
     return data

@@ -1,6 +1,7 @@
 """A model's inputs and outputs, and the arrays that suit them."""
 
 import ctypes
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -33,6 +34,14 @@ _TYPES = {
     13: ("uint16", "<u2"),
 }
 _ML_DTYPES = {"bf16": "bfloat16", "fp8e4m3": "float8_e4m3fn", "fp8e5m2": "float8_e5m2"}
+_TAKES_AN_ARRAY = "takes an array: read a file with np.load, or raw bytes with np.fromfile"
+# The transpose that takes the first to the second.
+_LAYOUTS = {
+    (0, 2, 3, 1): ("NCHW", "NHWC"),
+    (0, 3, 1, 2): ("NHWC", "NCHW"),
+    (1, 2, 0): ("CHW", "NHWC"),
+    (2, 0, 1): ("HWC", "NCHW"),
+}
 
 
 @dataclass(frozen=True)
@@ -96,16 +105,14 @@ def _holds(dtype: np.dtype[Any], port: Port) -> bool:
     return bool(dtype.kind == port.dtype.kind)
 
 
-def _wrong_dtype(dtype: np.dtype[Any], port: Port) -> MalformedError:
+def _wrong_dtype(dtype: np.dtype[Any], port: Port) -> str:
     remedy = f"convert it with .astype('{port.dtype.name}')"
     if port.tosa_type in _ML_DTYPES:
         bits = 8 * port.dtype.itemsize
         remedy = f"give the raw bits as uint{bits}, or use ml_dtypes.{_ML_DTYPES[port.tosa_type]}"
     elif port.dtype.kind in "iu" and dtype.kind == "f":
         remedy = f"quantise it first: round(x / scale) + zero_point, clipped, then {remedy}"
-    return MalformedError(
-        f"input {port.name!r} takes {port.tosa_type}, but the array holds {dtype.name}: {remedy}"
-    )
+    return f"input {port.name!r} takes {port.tosa_type}, but the array holds {dtype.name}: {remedy}"
 
 
 def _fits(given: Sequence[int], wanted: Shape) -> bool:
@@ -114,27 +121,38 @@ def _fits(given: Sequence[int], wanted: Shape) -> bool:
     )
 
 
-def _wrong_shape(given: tuple[int, ...], port: Port) -> MalformedError:
+def _layout_remedy(given: tuple[int, ...], wanted: Shape) -> str | None:
+    for order, layouts in _LAYOUTS.items():
+        sizes = wanted[4 - len(order) :]
+        if (len(given), len(wanted)) == (len(order), 4) and _fits([given[i] for i in order], sizes):
+            use = f"x.transpose{order}" + ("[None]" if len(order) == 3 else "")
+            return "the array looks like {} and the model like {}; use {}".format(*layouts, use)
+    return None
+
+
+def _wrong_shape(given: tuple[int, ...], port: Port) -> str:
     message = (
         f"input {port.name!r} is {shape_text(port.shape)}, but the array is {shape_text(given)}"
     )
-    for order in ((0, 2, 3, 1), (0, 3, 1, 2)):
-        if len(given) == 4 and _fits([given[axis] for axis in order], port.shape):
-            return MalformedError(f"{message}: the layout looks wrong; use x.transpose{order}")
     if port.shape and _fits(given, port.shape[1:]):
         message += ": the batch dimension is missing; use x[None]"
+    elif remedy := _layout_remedy(given, port.shape):
+        message += f": {remedy}"
     elif len(given) == len(port.shape):
         message += f": to resize a fully convolutional model, load it with input_shapes=[{given}]"
-    return MalformedError(message)
+    return message
 
 
 def _dense(given: object, port: Port) -> Array:
     """Row-major and little-endian. No number is ever converted."""
+    if isinstance(given, str | bytes | os.PathLike):
+        raise MalformedError(f"input {port.name!r} {_TAKES_AN_ARRAY}")
     array = np.asarray(given)
-    if not _holds(array.dtype, port):
-        raise _wrong_dtype(array.dtype, port)
+    faults = [] if _holds(array.dtype, port) else [_wrong_dtype(array.dtype, port)]
     if not both_scalar(array.shape, port.shape) and not _fits(array.shape, port.shape):
-        raise _wrong_shape(array.shape, port)
+        faults.append(_wrong_shape(array.shape, port))
+    if faults:
+        raise MalformedError("\n  ".join(faults))
     if array.size == 0:
         raise MalformedError(f"input {port.name!r} is {shape_text(array.shape)}, which is empty")
     if array.dtype.kind == "u" and port.dtype.kind == "i":
@@ -152,6 +170,13 @@ def _dense(given: object, port: Port) -> Array:
 
 
 def input_arrays(ports: Sequence[Port], inputs: Inputs) -> list[Array]:
+    if isinstance(inputs, str | bytes):
+        raise UsageError(f"an input {_TAKES_AN_ARRAY}")
+    if isinstance(inputs, Mapping):
+        # As numpy.savez names the arrays that it was given by position.
+        numbered = [f"arr_{index}" for index in range(len(inputs))]
+        if set(inputs) == set(numbered) and not any(port.name in numbered for port in ports):
+            inputs = [inputs[name] for name in numbered]
     given = by_index(ports, inputs if isinstance(inputs, Sequence | Mapping) else [inputs])
     for index, port in enumerate(ports):
         if index not in given:

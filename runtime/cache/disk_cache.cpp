@@ -8,12 +8,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <tuple>
 #include <vector>
 
 #include "base/descriptor.h"
 #include "base/sizes.h"
+#include "base/staged_file.h"
 
 namespace tosac::runtime {
 namespace {
@@ -56,7 +56,8 @@ int64_t evict(const fs::path& folder, int64_t max_bytes) {
   for (fs::directory_iterator file(folder, error); !error && file != fs::directory_iterator();
        file.increment(error)) {
     struct stat status{};
-    if (!file->path().filename().native().contains(kExtension) ||
+    const std::string name = file->path().filename();
+    if (!(name.contains(kExtension) || name.starts_with(StagedFile::kTemporaryPrefix)) ||
         ::lstat(file->path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
       continue;
     }
@@ -71,12 +72,6 @@ int64_t evict(const fs::path& folder, int64_t max_bytes) {
     total_bytes -= size_bytes;
   }
   return total_bytes;
-}
-
-bool replace(const fs::path& temporary, const fs::path& target) {
-  if (::rename(temporary.c_str(), target.c_str()) == 0) return true;
-  // A folder in the way goes only if it is empty, since nothing in it would be ours.
-  return ::rmdir(target.c_str()) == 0 && ::rename(temporary.c_str(), target.c_str()) == 0;
 }
 
 }  // namespace
@@ -138,14 +133,12 @@ bool DiskCache::put(std::string_view key, Bytes value) const {
 
   // Readers see all of an entry or none. One that a power cut tears fails its checksum.
   const fs::path target = path_of(key);
-  std::string temporary = target.native() + "-XXXXXX";
-  const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
-  if (file.get() < 0) return false;
+  StagedFile file(target);
   const std::array header = {header_of(key, value)};
   const Bytes pieces[] = {bytes_of(header), bytes_of(key), value};
-  const bool stored = file.write(pieces) && replace(temporary, target);
-  if (!stored) ::unlink(temporary.c_str());
-  return stored;
+  if (!file.write(pieces, 0600)) return false;
+  // A folder in the way goes only if it is empty, since nothing in it would be ours.
+  return file.commit() || (::rmdir(target.c_str()) == 0 && file.commit());
 }
 
 }  // namespace tosac::runtime

@@ -123,7 +123,7 @@ TEST_F(DiskCacheTest, EvictsItsOwnFilesThatWereUsedLeastRecently) {
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(100);
   ASSERT_TRUE(put("used", "value"));
   const fs::path abandoned = entry("dead").concat("-abcdef");
-  for (const fs::path& path : {abandoned, folder / "v1/notes"}) {
+  for (const fs::path& path : {abandoned, folder / "v1/.tosac-1-0", folder / "v1/notes"}) {
     ASSERT_TRUE(write_file(path, bytes_of("text"sv)));
     fs::last_write_time(path, long_ago);
   }
@@ -136,7 +136,7 @@ TEST_F(DiskCacheTest, EvictsItsOwnFilesThatWereUsedLeastRecently) {
   EXPECT_EQ(file_count(), 16 + 1);
   EXPECT_EQ(get("24"), "missing");
   EXPECT_EQ(get("25"), "value");
-  EXPECT_FALSE(fs::exists(abandoned));
+  EXPECT_FALSE(fs::exists(abandoned) || fs::exists(folder / "v1/.tosac-1-0"));
   EXPECT_TRUE(fs::exists(folder / "v1/notes"));
 }
 

@@ -26,5 +26,6 @@ foreach(shader scene.vert scene.frag pack.comp unpack.comp)
 endforeach()
 target_include_directories(engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # tosac_vulkan is plain Volk and VMA: the sample has its own copies, as an engine would.
-target_link_libraries(engine PRIVATE tosac::tosac tosac_vulkan PNG::PNG CLI11::CLI11 fmt::fmt)
+target_link_libraries(engine PRIVATE tosac::tosac tosac_vulkan sample_files PNG::PNG CLI11::CLI11
+                                     fmt::fmt)
 tosac_warnings(engine)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 
+#include "files.h"
 #include "renderer.h"
 
 namespace engine {
@@ -24,16 +25,30 @@ struct Options {
 
 constexpr const char* kBackends[] = {"auto", "compute", "data-graph"};  // By tosac_backend.
 
-void save(Renderer& renderer, const Image& image, const std::string& path) {
+upscaler::OutputFile encode(Renderer& renderer, const Image& image, const std::string& path) {
   const std::vector<uint8_t> pixels = renderer.read_back(image);
   png_image png = {.version = PNG_IMAGE_VERSION,
                    .width = image.size.width,
                    .height = image.size.height,
                    .format = PNG_FORMAT_RGBA};
-  if (png_image_write_to_file(&png, path.c_str(), 0, pixels.data(), 0, nullptr) == 0) {
+  std::vector<uint8_t> file(PNG_IMAGE_PNG_SIZE_MAX(png));
+  size_t size = file.size();
+  if (png_image_write_to_memory(&png, file.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
     throw std::runtime_error(fmt::format("cannot write {}: {}", path, png.message));
   }
-  fmt::print("Wrote {}, {}x{}\n", path, png.width, png.height);
+  file.resize(size);
+  return {path, std::move(file)};
+}
+
+void save(Renderer& renderer, const Upscaling::Frame& frame, const Options& options) {
+  std::vector files = {encode(renderer, frame.upscaled, options.output)};
+  if (!options.rendered.empty())
+    files.push_back(encode(renderer, frame.rendered, options.rendered));
+  upscaler::write_files(files);
+  for (size_t i = 0; i < files.size(); ++i) {
+    const VkExtent2D size = (i == 0 ? frame.upscaled : frame.rendered).size;
+    fmt::print("Wrote {}, {}x{}\n", files[i].path, size.width, size.height);
+  }
 }
 
 void run(const Options& options) {
@@ -56,8 +71,7 @@ void run(const Options& options) {
     last = renderer.draw(upscaling, static_cast<float>(frame) / 30);
   }
   fmt::print("Rendered and upscaled {} frames, {} in flight\n", options.frames, kFramesInFlight);
-  save(renderer, last.upscaled, options.output);
-  if (!options.rendered.empty()) save(renderer, last.rendered, options.rendered);
+  save(renderer, last, options);
 }
 
 int parse_and_run(int count, char** arguments) {
@@ -80,6 +94,9 @@ int parse_and_run(int count, char** arguments) {
   app.add_option("--rendered", options.rendered, "A PNG of the last frame, as it was rendered");
   try {
     app.parse(count, arguments);
+    if (!options.rendered.empty() && upscaler::same_file(options.rendered, options.output)) {
+      throw CLI::ValidationError("--rendered and --output name the same file");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }

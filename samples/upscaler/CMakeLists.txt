@@ -12,9 +12,15 @@ foreach(name ptq qat)
 endforeach()
 configure_file(built_in_models.h.in built_in_models.h @ONLY)
 
-add_executable(upscaler codecs.cpp files.cpp jpeg.cpp main.cpp network.cpp picture.cpp png.cpp
-                        scene.cpp tiles.cpp upscale.cpp)
+# The engine sample saves its pictures with this too.
+add_library(sample_files STATIC files.cpp)
+target_include_directories(sample_files INTERFACE .)
+target_link_libraries(sample_files PRIVATE fmt::fmt)
+tosac_warnings(sample_files)
+
+add_executable(upscaler codecs.cpp jpeg.cpp main.cpp network.cpp picture.cpp png.cpp scene.cpp
+                        tiles.cpp upscale.cpp)
 target_include_directories(upscaler PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(upscaler PRIVATE tosac::tosac PNG::PNG libjpeg-turbo::turbojpeg CLI11::CLI11
-                                       fmt::fmt)
+                                       fmt::fmt sample_files)
 tosac_warnings(upscaler)

@@ -1,12 +1,16 @@
 #include "files.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <filesystem>
-#include <list>
 #include <memory>
 #include <random>
 
@@ -21,47 +25,118 @@ constexpr size_t kMaxFileBytes = size_t{1} << 30;
 
 using File = std::unique_ptr<FILE, decltype([](FILE* file) { std::fclose(file); })>;
 
-Error write_error(const std::string& path, std::string_view reason) {
-  return {Exit::Failed, fmt::format("{}: cannot write: {}", path, reason)};
+Error write_error(const std::string& path) {
+  return {Exit::Failed, fmt::format("{}: cannot write: {}", path, std::strerror(errno))};
 }
 
-// Removes its temporary file unless it was committed.
+// Without links, even one to a file that is not there yet: renaming onto one would replace it.
+fs::path resolved(const std::string& path) {
+  std::error_code error;
+  fs::path target = fs::absolute(path, error);
+  while (fs::is_symlink(target, error) &&
+         fs::status(target, error).type() == fs::file_type::not_found) {
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  const fs::path canonical = fs::weakly_canonical(target, error);
+  return error ? target : canonical;
+}
+
+// Interrupts wait until each file is whole, or gone again. A thread of the driver's that takes one
+// all the same ends the program as a kill would.
+class HeldInterrupts {
+ public:
+  HeldInterrupts() {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) sigaddset(&held, number);
+    pthread_sigmask(SIG_BLOCK, &held, &before_);
+  }
+  HeldInterrupts(const HeldInterrupts&) = delete;
+  ~HeldInterrupts() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+void write_all(int file, const OutputFile& output) {
+  if (file < 0) throw write_error(output.path);
+  for (Bytes rest = output.contents; !rest.empty();) {
+    const ssize_t count = ::write(file, rest.data(), rest.size());
+    if (count < 0) throw write_error(output.path);
+    rest = rest.subspan(count);
+  }
+  // A network file system reports a full disk only when a descriptor is closed.
+  if (::close(::dup(file)) != 0) throw write_error(output.path);
+}
+
+struct OpenFile {
+  int number = -1;
+  ~OpenFile() {
+    if (number >= 0) ::close(number);
+  }
+};
+
+// Where the file system allows, it has no name until commit(), so that even a kill leaves nothing.
 class PendingFile {
  public:
-  explicit PendingFile(const std::string& path) : path_(path) {
-    std::error_code error;
-    target_ = fs::weakly_canonical(path, error);  // Renaming onto a link would replace it.
-    if (error) target_ = path;
-    const fs::file_status status = fs::status(path, error);
-    if (fs::is_directory(status)) throw write_error(path, "it is a folder");
-    if (fs::exists(status) && !fs::is_regular_file(status)) return;  // Such as /dev/null.
-    temporary_ = target_.parent_path() / fmt::format(".upscaler{:08x}", std::random_device()());
-  }
+  explicit PendingFile(const OutputFile& output)
+      : output_(output),
+        target_(resolved(output.path)),
+        temporary_(name_beside(target_)),
+        earlier_(name_beside(target_)) {}
   PendingFile(const PendingFile&) = delete;
   ~PendingFile() {
-    std::error_code ignored;
-    if (!temporary_.empty()) fs::remove(temporary_, ignored);
+    ::unlink(temporary_.c_str());
+    ::unlink(earlier_.c_str());
   }
 
-  void write(Bytes bytes) {
-    File file(std::fopen(temporary_.empty() ? path_.c_str() : temporary_.c_str(), "wb"));
-    if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
-        std::fclose(file.release()) != 0) {
-      throw write_error(path_, std::strerror(errno));
+  void write() {
+    constexpr int kFlags = O_WRONLY | O_CLOEXEC;
+    if (::access("/proc/self/fd", X_OK) == 0) {
+      file_.number = ::open(target_.parent_path().c_str(), kFlags | O_TMPFILE, 0666);
     }
+    is_named_ = file_.number < 0;
+    if (is_named_) file_.number = ::open(temporary_.c_str(), kFlags | O_CREAT | O_EXCL, 0666);
+    write_all(file_.number, output_);
+    struct stat status{};
+    replaces_ = ::stat(target_.c_str(), &status) == 0;
+    if (replaces_) ::fchmod(file_.number, status.st_mode & 0777);
   }
 
-  void commit() {
-    std::error_code error;
-    if (!temporary_.empty()) fs::rename(temporary_, target_, error);
-    if (error) throw write_error(path_, error.message());
-    temporary_.clear();
+  void commit(bool may_undo) {
+    // Some file systems have no links.
+    if (may_undo && replaces_ && ::link(target_.c_str(), earlier_.c_str()) != 0 &&
+        errno == ENOSPC) {
+      throw write_error(output_.path);
+    }
+    if (!is_named_) {
+      const std::string self = fmt::format("/proc/self/fd/{}", file_.number);
+      const fs::path& name = replaces_ ? temporary_ : target_;
+      if (::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+        throw write_error(output_.path);
+      }
+      if (!replaces_) return;
+    }
+    if (::rename(temporary_.c_str(), target_.c_str()) != 0) throw write_error(output_.path);
+  }
+
+  void undo() const {
+    if (replaces_) ::rename(earlier_.c_str(), target_.c_str());
+    if (!replaces_) ::unlink(target_.c_str());
   }
 
  private:
-  std::string path_;
+  static fs::path name_beside(const fs::path& target) {
+    return target.parent_path() / fmt::format(".upscaler{:08x}", std::random_device()());
+  }
+
+  const OutputFile& output_;
   fs::path target_;
   fs::path temporary_;
+  fs::path earlier_;
+  OpenFile file_;
+  bool is_named_ = false;
+  bool replaces_ = false;
 };
 
 }  // namespace
@@ -84,10 +159,32 @@ std::vector<uint8_t> read_file(const std::string& path) {
   return bytes;
 }
 
+bool same_file(const std::string& a, const std::string& b) {
+  std::error_code absent;
+  return resolved(a) == resolved(b) || fs::equivalent(resolved(a), resolved(b), absent);
+}
+
 void write_files(std::span<const OutputFile> files) {
-  std::list<PendingFile> pending;
-  for (const OutputFile& file : files) pending.emplace_back(file.path).write(file.contents);
-  for (PendingFile& file : pending) file.commit();
+  std::vector<const OutputFile*> regular;
+  for (const OutputFile& file : files) {
+    std::error_code absent;
+    if (fs::exists(file.path, absent) && !fs::is_regular_file(file.path, absent)) {
+      const OpenFile stream = {::open(file.path.c_str(), O_WRONLY | O_CLOEXEC)};
+      write_all(stream.number, file);
+    } else {
+      regular.push_back(&file);
+    }
+  }
+  const HeldInterrupts held;
+  std::deque<PendingFile> pending;
+  for (const OutputFile* file : regular) pending.emplace_back(*file).write();
+  size_t done = 0;
+  try {
+    for (; done < pending.size(); ++done) pending[done].commit(done + 1 < pending.size());
+  } catch (const Error&) {
+    while (done > 0) pending[--done].undo();
+    throw;
+  }
 }
 
 }  // namespace upscaler

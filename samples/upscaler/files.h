@@ -16,8 +16,11 @@ struct OutputFile {
   std::vector<uint8_t> contents;
 };
 
-// Every file is written beside its target before any is renamed into place, so a failure leaves
-// the earlier files as they were.
+// However they are spelt, and whether or not the file is there yet.
+bool same_file(const std::string& a, const std::string& b);
+
+// Every file is written before any takes its target's place, and a failure leaves the earlier files
+// as they were. A device or a pipe is written directly.
 void write_files(std::span<const OutputFile> files);
 
 }  // namespace upscaler

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
+#include <csignal>
 #include <optional>
 
 #include "codecs.h"
 #include "error.h"
+#include "files.h"
 #include "scene.h"
 #include "upscale.h"
 
@@ -62,18 +63,22 @@ std::optional<Arguments> parse(int argc, char** argv) {
   }
   if (app.count("input") > 0 && !arguments.input) throw Error(Exit::Usage, "the input has no name");
   if (arguments.output.empty()) throw Error(Exit::Usage, "the output has no name");
-  if (arguments.side_by_side == arguments.output) {
+  if (!arguments.side_by_side.empty() && same_file(arguments.side_by_side, arguments.output)) {
     throw Error(Exit::Usage, "--side-by-side and --output name the same file");
   }
   arguments.options.backend = std::ranges::find(backends, backend) - backends.begin();
-  for (const std::string& output : {arguments.output, arguments.side_by_side}) {
-    std::error_code absent;
-    if (arguments.input && std::filesystem::equivalent(*arguments.input, output, absent)) {
-      throw Error(Exit::Usage, "an output would overwrite the input");
-    }
-  }
   arguments.options.warm_up = !arguments.input && backend != "reference";
   return arguments;
+}
+
+void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) {
+  if (arguments.input) inputs.push_back(*arguments.input);
+  for (const std::string& output : {arguments.output, arguments.side_by_side}) {
+    for (const std::string& input : inputs) {
+      if (output.empty() || !same_file(input, output)) continue;
+      throw Error(Exit::Usage, "an output would overwrite the input " + input);
+    }
+  }
 }
 
 void print_run(const Picture& input, const Upscaled& result, bool warmed_up) {
@@ -91,6 +96,7 @@ void print_run(const Picture& input, const Upscaled& result, bool warmed_up) {
 
 void run(const Arguments& arguments) {
   const Network network = load_network(arguments.model, arguments.scales);
+  check_outputs(arguments, network.paths);
   const Picture scene = arguments.input ? Picture() : render_scene(960, 540);
   const Picture input = arguments.input ? read_picture(*arguments.input) : halve(scene);
   const Upscaled result = upscale(input, network, arguments.options);
@@ -128,8 +134,12 @@ int report(Exit exit, const char* message) noexcept {
 
 int main(int argc, char** argv) {
   using namespace upscaler;
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails like any other.
   try {
     if (const std::optional<Arguments> arguments = parse(argc, argv)) run(*arguments);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw Error(Exit::Failed, "cannot write to standard output");
+    }
     return 0;
   } catch (const Error& error) {
     return report(error.exit, error.what());

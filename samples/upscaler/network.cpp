@@ -48,6 +48,7 @@ double scales_entry(std::string_view json, std::string_view port, std::string_vi
 
 Quantisation read_quantisation(Bytes file, std::string_view port, const std::string& path) {
   const std::string_view json(reinterpret_cast<const char*>(file.data()), file.size());
+  if (json.contains('\0')) throw Error(Exit::BadInput, path + ": this is not UTF-8 text");
   const Quantisation result = {scales_entry(json, port, "scale"),
                                scales_entry(json, port, "zero_point")};
   if (!(std::isnormal(result.scale) && result.scale > 0 && std::abs(result.zero_point) <= 128)) {
@@ -108,6 +109,7 @@ Network load_network(const std::string& name, std::string scales_path) {
     scales.assign_range(name == "ptq" ? Bytes(kPtqScales) : Bytes(kQatScales));
   } else {
     check(tosac_model_load_file(name.c_str(), std::out_ptr(network.model)));
+    network.paths.push_back(name);
     if (scales_path.empty()) {
       scales_path = std::filesystem::path(name).replace_extension(".json");
       if (!std::filesystem::exists(scales_path)) {
@@ -117,7 +119,10 @@ Network load_network(const std::string& name, std::string scales_path) {
       }
     }
   }
-  if (!scales_path.empty()) scales = read_file(scales_path);
+  if (!scales_path.empty()) {
+    scales = read_file(scales_path);
+    network.paths.push_back(scales_path);
+  }
   network.input = read_quantisation(scales, "input", scales_path);
   network.output = read_quantisation(scales, "output", scales_path);
   return network;

@@ -30,6 +30,7 @@ struct Network {
   Owned<tosac_model> model;
   Quantisation input;
   Quantisation output;
+  std::vector<std::string> paths;  // The files that it came from.
 };
 
 // `name` is "ptq", "qat" or a path. The scales default to the model's own, which for a file are in
