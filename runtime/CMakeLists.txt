@@ -9,8 +9,6 @@ tosac_embed(tosac_runtime ${probes})
 tosac_embed_hash(tosac_runtime compiler_hash ${PROJECT_SOURCE_DIR}/shader/glsl.cpp)
 tosac_embed_hash(tosac_runtime planner_hash ${CMAKE_CURRENT_SOURCE_DIR}/cache/plan_codec.cpp
                  $<TARGET_FILE:tosac_plan> $<TARGET_FILE:tosac_tosa> $<TARGET_FILE:tosac_base>)
-set_property(SOURCE tuning/choices.cpp PROPERTY COMPILE_DEFINITIONS
-             TOSAC_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE standalone/instance.cpp PROPERTY COMPILE_DEFINITIONS
              TOSAC_BUNDLED_LOADER="${TOSAC_BUNDLED_LOADER}"
              TOSAC_BUNDLED_DRIVER="${TOSAC_BUNDLED_DRIVER}")

@@ -7,9 +7,9 @@
 namespace tosac::runtime {
 namespace {
 
-// A later release may have better defaults than these choices were measured against.
+// The number is that of the release which first stored choices in this form, and so stays.
 std::string key_of(std::string_view driver_identity) {
-  return fmt::format("choices\n{}\n{}", TOSAC_VERSION, driver_identity);
+  return fmt::format("choices\n0.1.0\n{}", driver_identity);
 }
 
 }  // namespace

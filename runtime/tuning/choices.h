@@ -3,7 +3,7 @@
 #include "runtime/device.h"
 #include "runtime/plan/options.h"
 
-// The schedules that tuning chose, in a device's cache. They hold for that driver and this release.
+// The schedules that tuning chose, in a device's cache. They hold for that driver.
 namespace tosac::runtime {
 
 plan::Choices load_choices(const Device& device);

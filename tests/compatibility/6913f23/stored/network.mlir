@@ -1,0 +1,19 @@
+module {
+  func.func @main(%0: tensor<1x6x6x16xi8>) -> (tensor<1x6x6x16xi8>, tensor<1x3x3x16xi8>) attributes {tf.entry_function = {inputs = "image", outputs = "features,pooled"}} {
+    %1 = "tosa.const"() <{values = dense<"0x102D2F0DFE3BD002D7D7F61021CA391ACED01802290FE429F5283B0DCCF29ED6E4DCBB0C04F3D51603CDEB07E90908C70401E35BEAEC170D02D10B321DD903220CAB084D27E2D810F7B323E4DFC7C606241E162EE7F00BE710F0DFF847EB1D25DD3B28E4E6BF4208DFD717E8FC0504B30719DFF70AB7052FDB1EF415DDD03ADB480BCEF0122E1409FD010BF1B5CBEA001607CE23F4E8D7F0FEE24AF5F4D2CFFED50E1F02E537E6340508F5DA4416E8EFE209100744F72107F5DDD901B36509B3D70EDAE62EF8F613E50416E01D176E0AE8ED3BE7C30C1ECF1701DBE3F64510B4D3F4A7F6FC0FE6C8060EF7DDD2EC3C0EEEE50AC8D401F2EC122E38F51AC12B17"> : tensor<16x1x1x16xi8>}> : () -> tensor<16x1x1x16xi8> loc("const_0")
+    %2 = "tosa.const"() <{values = dense<[-2348, 2338, 300, 953, -567, -2930, -2773, 1635, -1423, 2088, -1955, 2085, -1611, -1905, -2081, -2236]> : tensor<16xi32>}> : () -> tensor<16xi32> loc("const_1")
+    %3 = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8> loc("const_2")
+    %4 = "tosa.const"() <{values = dense<[1226069474, 2056388603, 1993075369, 1313302795, 1623526103, 1260724188, 1481134301, 1172704113, 1652747140, 1227261900, 1698245027, 1835863204, 2071637416, 1415577420, 1155354352, 1652582359]> : tensor<16xi32>}> : () -> tensor<16xi32> loc("const_5")
+    %5 = "tosa.const"() <{values = dense<[38, 39, 39, 38, 39, 38, 38, 38, 38, 38, 38, 39, 38, 38, 38, 38]> : tensor<16xi8>}> : () -> tensor<16xi8> loc("const_6")
+    %6 = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32> loc("const_7")
+    %7 = "tosa.const"() <{values = dense<[-1729, 3699, -41, 3484, 10, 1775, -1553, 2219, 2694, -220, 3755, 3143, 3898, -2174, -235, 668]> : tensor<16xi32>}> : () -> tensor<16xi32> loc("const_10")
+    %8 = "tosa.const"() <{values = dense<[1868039580, 2135808669, 1546425882, 1435028391, 1235416006, 2029669128, 1508522564, 1950795600, 1463352985, 1707049132, 1246446768, 1108019877, 1983893888, 1302581238, 1728573770, 1687477588]> : tensor<16xi32>}> : () -> tensor<16xi32> loc("const_14")
+    %9 = "tosa.const"() <{values = dense<[38, 39, 37, 37, 38, 38, 38, 38, 38, 38, 37, 38, 38, 38, 38, 38]> : tensor<16xi8>}> : () -> tensor<16xi8> loc("const_15")
+    %10 = "tosa.conv2d"(%0, %1, %2, %3, %3) <{pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, acc_type = i32, local_bound = false}> : (tensor<1x6x6x16xi8>, tensor<16x1x1x16xi8>, tensor<16xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x6x6x16xi32> loc("conv2d_4")
+    %11 = "tosa.rescale"(%10, %4, %5, %6, %3) <{scale32 = true, rounding_mode = #tosa.rounding_mode<SINGLE_ROUND>, per_channel = true, input_unsigned = false, output_unsigned = false}> : (tensor<1x6x6x16xi32>, tensor<16xi32>, tensor<16xi8>, tensor<1xi32>, tensor<1xi8>) -> tensor<1x6x6x16xi8> loc("rescale_9")
+    %12 = "tosa.conv2d"(%11, %1, %7, %3, %3) <{pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, acc_type = i32, local_bound = false}> : (tensor<1x6x6x16xi8>, tensor<16x1x1x16xi8>, tensor<16xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x6x6x16xi32> loc("conv2d_13")
+    %13 = "tosa.rescale"(%12, %8, %9, %6, %3) <{scale32 = true, rounding_mode = #tosa.rounding_mode<SINGLE_ROUND>, per_channel = true, input_unsigned = false, output_unsigned = false}> : (tensor<1x6x6x16xi32>, tensor<16xi32>, tensor<16xi8>, tensor<1xi32>, tensor<1xi8>) -> tensor<1x6x6x16xi8> loc("rescale_18")
+    %14 = "tosa.max_pool2d"(%11) <{kernel = array<i64: 2, 2>, stride = array<i64: 2, 2>, pad = array<i64: 0, 0, 0, 0>, nan_mode = #tosa.nan_mode<PROPAGATE>}> : (tensor<1x6x6x16xi8>) -> tensor<1x3x3x16xi8> loc("pool")
+    return %13, %14 : tensor<1x6x6x16xi8>, tensor<1x3x3x16xi8>
+  }
+}
