@@ -168,6 +168,8 @@ void write_files(std::span<const OutputFile> files) {
   std::vector<const OutputFile*> regular;
   for (const OutputFile& file : files) {
     std::error_code absent;
+    if (fs::is_directory(file.path, absent))
+      throw Error(Exit::Failed, file.path + ": cannot write: it is a folder");
     if (fs::exists(file.path, absent) && !fs::is_regular_file(file.path, absent)) {
       const OpenFile stream = {::open(file.path.c_str(), O_WRONLY | O_CLOEXEC)};
       write_all(stream.number, file);

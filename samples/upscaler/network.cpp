@@ -48,7 +48,9 @@ double scales_entry(std::string_view json, std::string_view port, std::string_vi
 
 Quantisation read_quantisation(Bytes file, std::string_view port, const std::string& path) {
   const std::string_view json(reinterpret_cast<const char*>(file.data()), file.size());
-  if (json.contains('\0')) throw Error(Exit::BadInput, path + ": this is not UTF-8 text");
+  if (json.contains('\0'))
+    throw Error(Exit::BadInput,
+                path + R"(: this is not JSON in UTF-8, with a "scale" for each port)");
   const Quantisation result = {scales_entry(json, port, "scale"),
                                scales_entry(json, port, "zero_point")};
   if (!(std::isnormal(result.scale) && result.scale > 0 && std::abs(result.zero_point) <= 128)) {
