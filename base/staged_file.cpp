@@ -19,6 +19,8 @@ int open_unnamed(const fs::path& folder, mode_t mode) {
   return ::open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
 }
 
+bool is_full() { return errno == ENOSPC || errno == EDQUOT; }
+
 }  // namespace
 
 StagedFile::~StagedFile() {
@@ -40,24 +42,35 @@ bool StagedFile::link_as(const char* name) const {
   return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-bool StagedFile::write(std::span<const Bytes> pieces, std::optional<mode_t> mode) {
-  int number = open_unnamed(target_.parent_path(), mode.value_or(0666));
-  if (number < 0) {
-    temporary_ = claim_name([&](const char* name) {
-      number = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode.value_or(0666));
-      return number >= 0;
-    });
-  }
-  if (!file_.emplace(number).write(pieces)) return false;
-  if (mode) ::fchmod(number, *mode);
+bool StagedFile::fill(int number) {
+  if (!file_.emplace(number).write(pieces_)) return false;
+  if (mode_) ::fchmod(number, *mode_);
   // A network file system reports a full disk only when a descriptor is closed.
   const int copy = ::dup(number);
   return copy >= 0 && ::close(copy) == 0;
 }
 
+bool StagedFile::write_named() {
+  file_.reset();
+  int number = -1;
+  temporary_ = claim_name([&](const char* name) {
+    number = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_.value_or(0666));
+    return number >= 0;
+  });
+  return fill(number);
+}
+
+bool StagedFile::write(std::span<const Bytes> pieces, std::optional<mode_t> mode) {
+  pieces_ = pieces;
+  mode_ = mode;
+  const int number = open_unnamed(target_.parent_path(), mode.value_or(0666));
+  return number >= 0 ? fill(number) : write_named();
+}
+
 bool StagedFile::close() {
   if (temporary_.empty()) temporary_ = claim_name([&](const char* name) { return link_as(name); });
-  if (temporary_.empty()) return false;
+  // A sandbox may forbid links.
+  if (temporary_.empty() && (is_full() || !write_named())) return false;
   file_.reset();
   return true;
 }
@@ -66,14 +79,14 @@ bool StagedFile::keep_earlier() {
   earlier_ = claim_name([&](const char* name) { return ::link(target_.c_str(), name) == 0; });
   if (!earlier_.empty()) return true;
   is_new_ = errno == ENOENT;
-  return errno != ENOSPC && errno != EDQUOT;
+  return !is_full();
 }
 
 bool StagedFile::commit() {
   if (temporary_.empty()) {
-    if (link_as(target_.c_str())) return true;
     // A link cannot replace a file.
-    if (errno != EEXIST || !close()) return false;
+    if (link_as(target_.c_str())) return true;
+    if (is_full() || !close()) return false;
   }
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) return false;
   temporary_.clear();

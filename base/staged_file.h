@@ -26,7 +26,7 @@ class StagedFile {
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();
 
-  // Without a `mode`, the umask decides.
+  // `pieces` must last until commit(). Without a `mode`, the umask decides.
   [[nodiscard]] bool write(std::span<const Bytes> pieces, std::optional<mode_t> mode);
   // Trades the descriptor for a temporary name.
   [[nodiscard]] bool close();
@@ -40,8 +40,12 @@ class StagedFile {
   // Calls `create` with names beside the target until one is free. Empty if it fails.
   std::filesystem::path claim_name(const std::function<bool(const char*)>& create) const;
   bool link_as(const char* name) const;
+  bool fill(int number);
+  bool write_named();
 
   std::filesystem::path target_;
+  std::span<const Bytes> pieces_;
+  std::optional<mode_t> mode_;
   std::optional<Descriptor> file_;
   std::filesystem::path temporary_;
   std::filesystem::path earlier_;

@@ -1,6 +1,7 @@
 """Paths, and the files that the package reads and writes itself."""
 
 import contextlib
+import errno
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -12,7 +13,6 @@ from tosac._errors import MalformedError, UsageError
 FilePath: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = bytes | bytearray | memoryview
 
-_OPEN_FILES = "/proc/self/fd"
 _STREAM = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
 
 
@@ -44,35 +44,42 @@ def _write_all(file: int, data: bytes) -> None:
     os.close(os.dup(file))
 
 
-def _open_unnamed(folder: Path) -> int | None:
-    """Even a kill leaves nothing of such a file. Not every file system has them."""
-    with contextlib.suppress(OSError):
-        if os.path.isdir(_OPEN_FILES):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
-    return None
-
-
 def _quietly(call: Callable[..., object], *arguments: object) -> None:
     with contextlib.suppress(OSError):
         call(*arguments)
 
 
+def _write_as(name: Path, target: Path, data: bytes, *, unnamed: bool) -> None:
+    flags = os.O_TMPFILE if unnamed else os.O_CREAT | os.O_EXCL
+    file = os.open(name.parent if unnamed else name, flags | os.O_WRONLY, 0o666)
+    try:
+        with contextlib.suppress(OSError):
+            os.fchmod(file, target.stat().st_mode & 0o777)
+        _write_all(file, data)
+        if unnamed:
+            # Given a descriptor, Python calls linkat(), which alone follows the link.
+            os.link(f"/proc/self/fd/{file}", name, src_dir_fd=file)
+    finally:
+        _quietly(os.close, file)
+
+
 def _replace(path: Path, data: bytes) -> None:
     partial = path.with_name(f".tosac-{os.urandom(8).hex()}")
-    with contextlib.ExitStack() as cleanup:
-        cleanup.callback(_quietly, os.unlink, partial)
-        file = unnamed = _open_unnamed(path.parent)
-        if file is None:
-            file = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
-        cleanup.callback(_quietly, os.close, file)
-        if replaces := path.exists():
-            _quietly(os.fchmod, file, path.stat().st_mode & 0o777)
-        _write_all(file, data)
-        if unnamed is not None:
-            # Given a descriptor, Python calls linkat(), which alone follows the link.
-            os.link(f"{_OPEN_FILES}/{file}", partial if replaces else path, src_dir_fd=file)
-        if unnamed is None or replaces:
+    try:
+        try:
+            # Even a kill leaves nothing of an unnamed file, but it cannot replace another.
+            name = partial if path.exists() else path
+            _write_as(name, path, data, unnamed=True)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            # Not every file system or sandbox has unnamed files and links.
+            name = partial
+            _write_as(name, path, data, unnamed=False)
+        if name == partial:
             partial.replace(path)
+    finally:
+        _quietly(os.unlink, partial)
 
 
 def write_whole(path: Path, data: bytes) -> None:

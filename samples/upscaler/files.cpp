@@ -91,16 +91,9 @@ class PendingFile {
   }
 
   void write() {
-    constexpr int kFlags = O_WRONLY | O_CLOEXEC;
-    if (::access("/proc/self/fd", X_OK) == 0) {
-      file_.number = ::open(target_.parent_path().c_str(), kFlags | O_TMPFILE, 0666);
-    }
-    is_named_ = file_.number < 0;
-    if (is_named_) file_.number = ::open(temporary_.c_str(), kFlags | O_CREAT | O_EXCL, 0666);
-    write_all(file_.number, output_);
-    struct stat status{};
-    replaces_ = ::stat(target_.c_str(), &status) == 0;
-    if (replaces_) ::fchmod(file_.number, status.st_mode & 0777);
+    file_.number = ::open(target_.parent_path().c_str(), O_WRONLY | O_CLOEXEC | O_TMPFILE, 0666);
+    if (file_.number < 0) return write_named();
+    fill(file_.number);
   }
 
   void commit(bool may_undo) {
@@ -112,10 +105,12 @@ class PendingFile {
     if (!is_named_) {
       const std::string self = fmt::format("/proc/self/fd/{}", file_.number);
       const fs::path& name = replaces_ ? temporary_ : target_;
-      if (::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-        throw write_error(output_.path);
+      if (::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) {
+        if (!replaces_) return;
+      } else {
+        if (errno == ENOSPC) throw write_error(output_.path);
+        write_named();  // A sandbox may forbid links.
       }
-      if (!replaces_) return;
     }
     if (::rename(temporary_.c_str(), target_.c_str()) != 0) throw write_error(output_.path);
   }
@@ -128,6 +123,20 @@ class PendingFile {
  private:
   static fs::path name_beside(const fs::path& target) {
     return target.parent_path() / fmt::format(".upscaler{:08x}", std::random_device()());
+  }
+
+  void write_named() {
+    const OpenFile file = {
+        ::open(temporary_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666)};
+    fill(file.number);
+    is_named_ = true;
+  }
+
+  void fill(int file) {
+    write_all(file, output_);
+    struct stat status{};
+    replaces_ = ::stat(target_.c_str(), &status) == 0;
+    if (replaces_) ::fchmod(file, status.st_mode & 0777);
   }
 
   const OutputFile& output_;

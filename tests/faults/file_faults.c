@@ -5,6 +5,7 @@
  *   FAULT_SIGNAL      The signal to raise. Without it, the call fails with ENOSPC.
  *   FAULT_ON_THREAD   If set, another thread takes the signal, as a driver's may.
  *   FAULT_NO_TMPFILE  If set, the file system has no unnamed files, like NFS.
+ *   FAULT_NO_LINKS    If set, links are forbidden, as in some sandboxes.
  *
  * A write stores one byte before its fault. "fault in CALL" goes to standard error.
  */
@@ -124,10 +125,16 @@ int mkdir(const char* path, mode_t mode) {
   return access(path, F_OK) != 0 && fails("mkdir", path) ? -1 : NEXT(mkdir)(path, mode);
 }
 
-int link(const char* from, const char* to) { return fails("link", to) ? -1 : NEXT(link)(from, to); }
+static int link_fails(const char* to) {
+  if (!getenv("FAULT_NO_LINKS")) return fails("link", to);
+  errno = EPERM;
+  return 1;
+}
+
+int link(const char* from, const char* to) { return link_fails(to) ? -1 : NEXT(link)(from, to); }
 
 int linkat(int from_folder, const char* from, int to_folder, const char* to, int flags) {
-  return fails("link", to) ? -1 : NEXT(linkat)(from_folder, from, to_folder, to, flags);
+  return link_fails(to) ? -1 : NEXT(linkat)(from_folder, from, to_folder, to, flags);
 }
 
 int rename(const char* from, const char* to) {

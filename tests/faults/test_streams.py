@@ -28,7 +28,8 @@ from tests.harness import (
 MODEL = UPSCALERS[0]
 TOSAC = BIN / "tosac"
 TO_STDOUT = [
-    pytest.param([TOSAC, "convert", MODEL, "-o", "/dev/stdout"], id="tosac"),
+    # Not /dev/stdout, which a faulty build could replace if it ran as root with the stream closed.
+    pytest.param([TOSAC, "convert", MODEL, "-o", "/dev/fd/1"], id="tosac"),
     pytest.param([BIN / "model-converter", "-i", MODEL], id="model-converter"),
 ]
 PRINTERS = [
@@ -92,6 +93,13 @@ def test_a_redirection_that_appends_keeps_what_was_there(arguments, tmp_path):
     with open(tmp_path / "log", "ab") as file:
         assert finish(arguments, stdout=file).returncode == 0
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier" + expected]
+
+
+def test_a_link_to_a_closed_stream_is_left_alone(tmp_path):
+    link = tmp_path / "stdout"
+    link.symlink_to("/proc/self/fd/1")
+    done = finish([TOSAC, "convert", MODEL, "-o", link], preexec_fn=lambda: os.close(1))
+    assert done.returncode == 5 and link.is_symlink()
 
 
 def test_a_pipe_that_does_not_block_gets_everything(tmp_path):

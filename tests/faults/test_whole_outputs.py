@@ -11,7 +11,18 @@ import pytest
 from PIL import Image
 
 from tests.faults.injection import command, contents, each_fault, preloading, restore
-from tests.harness import BIN, CASES, ROOT, missing, numbered, one_operator_model
+from tests.harness import (
+    BIN,
+    CASES,
+    ROOT,
+    missing,
+    numbered,
+    one_operator_model,
+    operator,
+    refusal,
+    tensor,
+    write_block,
+)
 from tests.programs import Method, save_program
 
 CASE = CASES / "rescale_unsigned_zero_point"
@@ -135,6 +146,30 @@ def test_a_full_disk_leaves_nothing_in_an_empty_folder(write, out, new):
 @EACH_KIND
 def test_a_full_disk_without_unnamed_files(write, out, new):
     assert_full_disk_loses_nothing(write, out, new, earlier_than(new, 1), NO_TMPFILE)
+
+
+@EACH_KIND
+def test_where_links_are_forbidden(write, out, new):
+    restore(out, earlier_than(new, 1))
+    assert write({"FAULT_NO_LINKS": "1"})[0] == 0
+    assert contents(out) == new
+
+
+def test_a_reproducer_is_saved_whole_or_not_at_all(tmp_path, out):
+    # Arm's layer gives the lowest finite number as the maximum of nothing but -inf.
+    block = {
+        "tensors": [tensor("x", "FP32", [2]), tensor("y", "FP32", [1])],
+        "operators": [operator("REDUCE_MAX", ["x"], ["y"], axis=0, nan_mode="PROPAGATE")],
+        "inputs": ["x"],
+        "outputs": ["y"],
+    }
+    model = write_block(tmp_path / "max.tosa", block)
+    np.save(tmp_path / "x.npy", np.float32([-np.inf, -np.inf]))
+    earlier = {"model.tosa": b"earlier", "output_0.npy/in the way": b""}
+    restore(out, earlier)
+    options = ["--input", tmp_path / "x.npy", "--backend=data-graph", "--save-reproducer", out]
+    assert "output_0.npy: cannot write" in refusal(5, "validate", model, *options, arm_layers=True)
+    assert contents(out) == earlier
 
 
 @pytest.mark.parametrize(
