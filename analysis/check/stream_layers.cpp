@@ -19,8 +19,9 @@ using ethosu::Storage;
 using ethosu::checks::Footprint;
 using ethosu::checks::Interval;
 
-// A cascade's layers take turns, so a stripe may follow on from one so many layers back.
-constexpr size_t kMaxCascadeLayers = 32;
+// A cascade's layers take turns, so a stripe may follow on from one so many layers back. That
+// must be no fewer than the compiler puts in one.
+constexpr size_t kMaxCascadeLayers = 64;
 
 // The source that last wrote each byte.
 class Writers {

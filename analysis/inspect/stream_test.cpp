@@ -64,6 +64,23 @@ TEST(StreamOutline, HasTheModelsWeightsWhateverTheSlices) {
   EXPECT_GT(sliced, 0);
 }
 
+TEST(StreamOutline, JoinsTheStripesOfTheLongestCascade) {
+  // Its ports are thin and all else is wide, so that the least memory takes a single cascade.
+  constexpr int kLayers = 40;
+  std::string text = "graph(%x0: int8[1,64,16,3]) {";
+  for (int i = 0; i < kLayers; ++i) {
+    text += fmt::format(
+        " %s{0}: int32 = conv2d(%x{0}, int8[{2},1,1,{3}]{{random {0}}}, 0, 0, 0)"
+        " %x{1}: int8 = rescale(%s{0}, 1073741824, 38, 0, 0) scale32=true",
+        i, i + 1, i + 1 == kLayers ? 3 : 16, i == 0 ? 3 : 16);
+  }
+  const Graph graph = parse(fmt::format("{} return %x{} }}", text, kLayers));
+  const ethosu::Executable executable =
+      compile(graph, ethosu::accelerators()[0], ethosu::Goal::Size).value();
+  EXPECT_LT(executable.scratch_bytes, 64 * 16 * 16 + 2 * 64 * 16 * 3);
+  EXPECT_EQ(outline_of(executable).value().operators.size(), kLayers);
+}
+
 TEST(StreamOutline, ReadsOnlyWhatWasWrittenEarlierAndLeavesFewLayersUnread) {
   int compiled = 0;
   int unread = 0;
