@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "ethosu/compiler/task.h"
 #include "tosa/testing/parser.h"
 #include "tosa/transforms/pipeline.h"
 
@@ -142,6 +143,20 @@ TEST(Lowering, AdvisesQuantisingOnlyWhereItCouldHelp) {
   EXPECT_THAT(refusals(kU85, R"(graph(%x: fp32[1,4,4]) {
     %e = exp(%x)  %a, %b = rfft2d(%e)  return %a, %b })"),
               ElementsAre(HasSubstr("quantise"), HasSubstr("leave it to the CPU")));
+}
+
+TEST(Lowering, PricesAnOperationOfOneInputAsTheEstimateDoes) {
+  const auto unit_of = [](std::string_view call) {
+    const Network network =
+        lowered(kU55,
+                fmt::format("graph(%x: int32[8], %w: int32[8]) {{ %y = {} return %y }}", call))
+            .network;
+    const Kernel& kernel = network.kernels.at(0);
+    return describe(*find_accelerator(kU55), kernel, find_usages(network, Goal::Performance), {})
+        .unit;
+  };
+  EXPECT_EQ(unit_of("clz(%x)"), timing::Unit::Unary);
+  EXPECT_EQ(unit_of("maximum(%x, %w)"), timing::Unit::Elementwise);
 }
 
 }  // namespace

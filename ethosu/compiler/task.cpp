@@ -15,7 +15,7 @@ timing::Unit unit_of(const Kernel& kernel) {
     case ElementwiseMode::Sub: return Add;
     case ElementwiseMode::Mul: return Multiply;
     case ElementwiseMode::Div: return Divide;
-    default: return Elementwise;
+    default: return kernel.input2 ? Elementwise : Unary;
   }
 }
 
