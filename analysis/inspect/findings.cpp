@@ -13,6 +13,7 @@
 #include "analysis/inspect/removals.h"
 #include "analysis/macs.h"
 #include "base/figures.h"
+#include "tosa/commutative.h"
 #include "tosa/verifier.h"
 
 namespace tosac::inspect {
@@ -24,13 +25,6 @@ constexpr size_t kMaxNamed = 4;
 
 bool is_arithmetic(Op op) { return op == Op::Add || op == Op::Sub || op == Op::Mul; }
 bool is_layout(Op op) { return op == Op::Reshape || op == Op::Transpose; }
-
-bool commutes(Op op) {
-  constexpr Op kOps[] = {Op::Add,        Op::Mul,        Op::Maximum,   Op::Minimum,
-                         Op::Equal,      Op::BitwiseAnd, Op::BitwiseOr, Op::BitwiseXor,
-                         Op::LogicalAnd, Op::LogicalOr,  Op::LogicalXor};
-  return std::ranges::contains(kOps, op);
-}
 
 // What the nodes that a pass removes have in common.
 std::string_view fault_removed_by(std::string_view pass) {
@@ -118,11 +112,11 @@ class Finder {
     std::vector<std::optional<size_t>> originals(graph_.nodes.size());
     for (size_t i = 0; i < graph_.nodes.size(); ++i) {
       const Node& raw = graph_.nodes[i];
-      if (info(raw.op).has_effects() || !raw.regions.empty() || raw.op == Op::Custom) continue;
+      if (info(raw.op).has_effects() || raw.op == Op::Custom) continue;
       std::vector<ValueId> operands;
       operands.reserve(raw.operands.size());
       for (const ValueId operand : raw.operands) operands.push_back(same[operand.index]);
-      if (commutes(raw.op))
+      if (std::ranges::contains(kCommutativeOps, raw.op))
         std::ranges::sort(std::span(operands).subspan(info(raw.op).attribute_count(), 2));
       const auto [entry, is_new] =
           known.try_emplace({raw.op, std::move(operands), node(i).result_type()}, i);

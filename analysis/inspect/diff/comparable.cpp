@@ -6,6 +6,7 @@
 
 #include "analysis/inspect/program_outline.h"
 #include "base/sha256.h"
+#include "tosa/commutative.h"
 #include "tosa/reference/interpreter.h"
 
 namespace tosac::diff {
@@ -220,10 +221,7 @@ Aspect aspect_of(const Outline& outline, const Operator& op, const Property& pro
 }
 
 bool is_commutative(const Operator& op) {
-  constexpr Op kOps[] = {Op::Add,        Op::Mul,        Op::Maximum,   Op::Minimum,
-                         Op::Equal,      Op::BitwiseAnd, Op::BitwiseOr, Op::BitwiseXor,
-                         Op::LogicalAnd, Op::LogicalOr,  Op::LogicalXor};
-  return std::ranges::contains(kOps, op.type, [](Op each) { return format_as(each); });
+  return std::ranges::contains(kCommutativeOps, op.type, [](Op each) { return format_as(each); });
 }
 
 const Property* find_property(const Operator& op, std::string_view name) {
