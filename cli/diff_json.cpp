@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "cli/diff.h"
 #include "cli/json.h"
 
@@ -9,11 +7,6 @@ namespace {
 using diff::Aspect;
 using diff::Diff;
 using inspect::Outline;
-
-// JSON has no number for NaN or infinity.
-Json number(double value) {
-  return std::isfinite(value) ? Json(value) : Json(fmt::format("{}", value));
-}
 
 Json tensor_json(const std::string& name, const inspect::Activation& activation) {
   return {{"name", name}, {"dtype", activation.dtype}, {"shape", activation.shape}};
@@ -38,11 +31,10 @@ Json port_json(const Outline& outline, size_t position) {
 using Describe = Json (*)(const Outline&, size_t);
 
 Json change_json(const diff::Change& change) {
-  const auto text = [](const std::string& side) { return side.empty() ? Json() : Json(side); };
   Json json = {{"what", change.what},
                {"aspect", format_as(change.aspect)},
-               {"a", text(change.a)},
-               {"b", text(change.b)},
+               {"a", text_or_null(change.a)},
+               {"b", text_or_null(change.b)},
                {"values", nullptr}};
   if (const std::optional<diff::ValueChange>& values = change.values) {
     json["values"] = {{"elements", values->elements},
@@ -141,9 +133,9 @@ Json run_json(const Diff& diff, const diff::Run& run) {
   Json outputs = Json::array();
   for (const diff::TensorError& error : run.outputs)
     outputs.push_back(error_json(diff, error, port_json<&Outline::outputs>));
-  return {{"seed", run.seed ? Json(*run.seed) : Json()},
+  return {{"seed", or_null(run.seed)},
           {"inputs", run.inputs},
-          {"first_parting", run.first_parting ? Json(*run.first_parting) : Json()},
+          {"first_parting", or_null(run.first_parting)},
           {"layers", std::move(layers)},
           {"outputs", std::move(outputs)}};
 }

@@ -6,7 +6,6 @@
 #include "analysis/inspect/document.h"
 #include "analysis/inspect/findings.h"
 #include "analysis/inspect/summary.h"
-#include "cli/json_fwd.h"
 
 // What `inspect` prints of a TOSA graph, and of the findings and the outline of any format.
 namespace tosac::cli {
@@ -25,11 +24,5 @@ ModelReport report_model(const Model& model, const SharedBytes& file, const Pass
 std::string model_text(const ModelReport& report, bool verbose);
 std::string findings_text(std::span<const inspect::Finding> findings, bool verbose);
 std::string outline_text(const inspect::Outline& outline);
-
-// An object, with `inputs`, `outputs`, `op_counts`, `macs` and `findings` among its members.
-Json model_json(const ModelReport& report);
-// Arrays. The second is for the member `operators`.
-Json findings_json(std::span<const inspect::Finding> findings);
-Json outline_json(const inspect::Outline& outline);
 
 }  // namespace tosac::cli
