@@ -131,12 +131,16 @@ void add_device_choice(CLI::App& command, Arguments& arguments) {
            "Keep compiled shaders and tuning here ($TOSAC_CACHE_DIR, or else ~/.cache/tosac)");
 }
 
+void add_push_constants(CLI::App& command, Arguments& arguments) {
+  add_list(command, "--push-constants", arguments.push_constants, "[NAME=]FILE",
+           "The values of a custom shader's push constants, as bytes or a .npy file");
+}
+
 void add_device_options(CLI::App& command, Arguments& arguments) {
   add_model_options(command, arguments);
   add_list(command, "--input", arguments.inputs, "[NAME=]FILE",
            "A .npy file for each input, in the model's order or by name");
-  add_list(command, "--push-constants", arguments.push_constants, "[NAME=]FILE",
-           "The values of a custom shader's push constants, as bytes or a .npy file");
+  add_push_constants(command, arguments);
   add_device_choice(command, arguments);
 }
 
@@ -283,6 +287,7 @@ void add_inspect_options(CLI::App& command, Arguments& arguments) {
   add_text(command, "--target", arguments.target, "TARGET",
            "The Ethos-U or .toml profile for placement and cycles (ethos-u85-256)");
   add_iterations(command, arguments);
+  add_push_constants(command, arguments);
   add_device_choice(command, arguments);
   add_ethosu_options(command, arguments);
 }

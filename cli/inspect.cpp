@@ -95,9 +95,12 @@ Result<> add_contents(Document document, const Arguments& arguments, InspectRepo
     print_warnings(arguments.model, *model);
     TRY(resize_model(*model, arguments));
     TRY(supply_shaders(*model, arguments));
-  } else if (!arguments.input_shapes.empty() || !arguments.shaders.empty()) {
-    return fail(Code::Usage, "{} is already compiled, so --input-shape and --shader do not apply",
-                arguments.model);
+  } else if (!arguments.input_shapes.empty() || !arguments.shaders.empty() ||
+             !arguments.push_constants.empty()) {
+    return fail(
+        Code::Usage,
+        "{} is already compiled, so --input-shape, --shader and --push-constants do not apply",
+        arguments.model);
   }
   TRY(within(arguments.model, describe(document, arguments, report)));
   Result<inspect::Outline> outline = inspect::Outline();

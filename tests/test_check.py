@@ -11,6 +11,7 @@ import pytest
 from tests import executorch_rules, mlia, shader_models
 from tests.ethosu import vela
 from tests.harness import BIN, CASES, NO_DRIVER, UPSCALERS, convert, corpus, refusal, report, tosac
+from tests.manual.files import write_shader_model
 from tests.mlia import advice, check, cycles, entities, metrics, regions
 from tests.mlir_models import Chain, mobilenet_v2, random_model
 
@@ -282,3 +283,14 @@ def test_vulkan_lists_each_shader_that_it_cannot_run(arm_sdk, tmp_path):
     assert "invocations" in entities(result, "operator")[2]["attributes"]["reason"]
     theirs = executorch_rules.problems(convert(model, tmp_path / "m.vgf"))
     assert len(problems) == len(theirs) == 2 and "has push constants" in problems[0]
+
+
+def test_a_shader_with_push_constants_can_be_checked_and_timed(tmp_path):
+    write_shader_model(tmp_path)
+    model = convert(tmp_path / "model.tosa", tmp_path / "m.vgf", "--shader", tmp_path / "warp.comp")
+    result, _, problems = vulkan(model)
+    assert result["status"] == "ok" and "has push constants" in problems[0]
+    timed = ["inspect", model, "--dot", tmp_path / "m.dot", "--colour-by", "time"]
+    assert "--push-constants" in refusal(2, *timed)
+    tosac(*timed, "--push-constants", tmp_path / "values.bin")
+    assert " ms" in (tmp_path / "m.dot").read_text()

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "analysis/check/check.h"
@@ -6,6 +7,9 @@
 #include "analysis/check/stand_ins.h"
 #include "analysis/check/traced.h"
 #include "converter/convert.h"
+#include "shader/compile.h"
+#include "shader/partition.h"
+#include "shader/supply.h"
 
 namespace tosac::check {
 namespace {
@@ -43,6 +47,22 @@ Result<std::vector<std::string>> problems_of(const Model& model, const PassOptio
   if (file) return executorch_problems(TRY(vgf::read(*file)));
   if (file.error().code != Code::Unsupported) return Failure(file.error());
   return std::vector<std::string>{"the model does not convert to a VGF"};
+}
+
+// No file holds their values, and as nothing runs any will do.
+Result<Model> with_zero_push_constants(const Model& model) {
+  constexpr size_t kPastAnyDevice = 1 << 16;
+  Model supplied = model;
+  for (size_t i = 0; const NodeView& node : shader::all_shaders(model.graph)) {
+    const std::string position = std::to_string(i++);
+    const auto compiled = shader::describe(node).and_then(std::bind_front(shader::compile, node));
+    // Preparing the model says what is wrong with one that does not compile.
+    if (!compiled || compiled->description.push_constant_bytes == 0) continue;
+    const std::vector<uint8_t> zeros(
+        std::min<size_t>(compiled->description.push_constant_bytes, kPastAnyDevice));
+    TRY(shader::supply_push_constants(supplied.graph, position, zeros));
+  }
+  return supplied;
 }
 
 // A refusal names only the first operator at fault, so each is tried alone.
@@ -94,9 +114,10 @@ Result<Report> check_for_vulkan(const Model& model, const Options& options) {
     return report;
   }
 
-  Result<Execution> execution = engine.prepare(model);
+  const Model supplied = TRY(with_zero_push_constants(model));
+  Result<Execution> execution = engine.prepare(supplied);
   if (!execution && execution.error().code != Code::Unsupported) return Failure(execution.error());
-  const TracedGraph traced(model.graph);
+  const TracedGraph traced(supplied.graph);
   compatibility.operators = traced.operators();
   TRY(place_operators(engine, traced, execution.has_value(), options, compatibility.operators));
   if (!execution &&
