@@ -7,6 +7,7 @@
 #include "converter/convert.h"
 #include "runtime/package/package.h"
 #include "shader/partition.h"
+#include "tosa/reference/demands.h"
 #include "tosa/subgraph.h"
 #include "tosa/transforms/passes.h"
 
@@ -92,6 +93,7 @@ Result<Model> default_artifact(const Model& model, const PassOptions& passes) {
 
 Result<Validation> validate_artifact(const Engine& engine, const Graph& model, Model artifact,
                                      std::vector<Tensor> inputs, const ArtifactOptions& options) {
+  TRY(within(options.model_name, check_reference_demands(model)));
   Graph graph = model;
   if (!graph.variables.empty() && artifact.graph.variables.empty()) {
     for (Tensor& state : initial_state(graph)) inputs.push_back(std::move(state));

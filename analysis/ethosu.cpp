@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "ethosu/simulator/checks/checks.h"
 #include "ethosu/simulator/simulator.h"
+#include "tosa/reference/demands.h"
 
 namespace tosac {
 namespace {
@@ -88,6 +89,7 @@ Result<Validation> validate_executable(const Graph& model, const ethosu::Executa
                                        std::vector<Tensor> inputs,
                                        const ethosu::CompileOptions& compiling,
                                        const ArtifactOptions& options) {
+  TRY(within(options.model_name, check_reference_demands(model)));
   Graph graph = model;
   if (!graph.variables.empty()) {
     inputs.append_range(initial_state(graph));

@@ -8,6 +8,7 @@
 #include "runtime/package/package.h"
 #include "runtime/tuning/choices.h"
 #include "shader/supply.h"
+#include "tosa/reference/demands.h"
 
 namespace tosac {
 namespace {
@@ -105,6 +106,7 @@ std::string Engine::device_name() const { return device_ ? device_->info().name 
 
 Result<Execution> Engine::prepare(const Model& model) const {
   TRY(require_static(model.graph));
+  TRY(check_memory(model.graph));
   Execution execution(model.graph, options_.reference);
   if (backend() == Backend::Compute) {
     const Graph graph = TRY(graph_for_kernels(model.graph, options_.passes));
@@ -120,6 +122,7 @@ Result<runtime::Tuning> Engine::tune(const Model& model, std::span<const Tensor>
                                      const runtime::TuningOptions& options) const {
   CHECK(backend() == Backend::Compute);
   TRY(require_static(model.graph));
+  TRY(check_memory(model.graph));
   TRY(check_inputs(model.graph, inputs));
   return runtime::tune(*device_, TRY(graph_for_kernels(model.graph, options_.passes)),
                        with_initial_state(model.graph, inputs), options);

@@ -1,8 +1,12 @@
 #include "analysis/model.h"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
+#include <tuple>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "converter/formats.h"
 #include "converter/mlir/reader.h"
@@ -133,13 +137,20 @@ Failure not_a_model(Bytes file) {
 // Only the reference sees the data, but these REQUIREs fail for any.
 void warn_of_undefined_constants(Model& model) {
   constexpr size_t kMaxWarnings = 5;
+  std::set<std::tuple<ValueId, Op, Arg>> sound;  // Many operators may share a large constant.
   for (const Node& raw : model.graph.nodes) {
     const NodeView node(model.graph, raw);
     const auto require = [&](Arg arg, std::string_view rule, const auto& holds) {
       if (!node.is_constant(arg) || model.warnings.size() >= kMaxWarnings) return;
-      const std::vector<int64_t> values = node.integers(arg);
+      if (sound.contains({node.operand(arg), raw.op, arg})) return;
+      const Tensor tensor = node.constant(arg);
+      const auto values = std::views::iota(int64_t{0}, tensor.type.element_count()) |
+                          std::views::transform([&](int64_t i) { return tensor.integer(i); });
       const auto bad = std::ranges::find_if_not(values, holds);
-      if (bad == values.end()) return;
+      if (bad == values.end()) {
+        sound.emplace(node.operand(arg), raw.op, arg);
+        return;
+      }
       model.warnings.push_back(fmt::format("{}: the result is undefined: {} holds {}, but must {}",
                                            node.describe(), arg, *bad, rule));
     };
@@ -161,6 +172,7 @@ void warn_of_undefined_constants(Model& model) {
 }  // namespace
 
 Result<Model> load_model(const SharedBytes& bytes) {
+  TRY(check_limit(Limit::FileBytes, std::ssize(bytes.view()), "the model has {} bytes"));
   const std::optional<Format> format = format_of_contents(bytes.view());
   if (!format) return not_a_model(bytes.view());
   const std::string_view text = text_of(bytes.view());

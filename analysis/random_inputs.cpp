@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <random>
 #include <unordered_map>
 
 #include "analysis/input_ranges.h"
+#include "tosa/float_formats.h"
 
 namespace tosac {
 namespace {
@@ -22,22 +24,31 @@ Range drawn_range(Range range, DType dtype) {
   return range;
 }
 
+// `element` gives the bits of each in turn. An input may be large, so no wider copy of it is made.
+template <typename Element>
+Tensor generate(const TensorType& type, const Element& element) {
+  const size_t size = size_bytes(type.dtype);
+  std::vector<uint8_t> bytes(type.size_bytes());
+  for (size_t i = 0; i * size < bytes.size(); ++i) {
+    const int64_t bits = element(i);
+    std::memcpy(&bytes[i * size], &bits, size);
+  }
+  return {type, SharedBytes(std::move(bytes))};
+}
+
 // The standard distributions differ from library to library, so these use the raw bits.
 Tensor draw_reals(std::mt19937_64& bits, const TensorType& type, const Range& range) {
-  std::vector<double> values(type.element_count());
-  for (double& value : values) {
-    value =
-        std::fma(static_cast<double>(bits() >> 11) * 0x1p-53, range.high - range.low, range.low);
-  }
-  return real_tensor(type, values);
+  return generate(type, [&](int64_t /*index*/) {
+    const double share = static_cast<double>(bits() >> 11) * 0x1p-53;
+    return encode_float(type.dtype, std::fma(share, range.high - range.low, range.low));
+  });
 }
 
 Tensor draw_integers(std::mt19937_64& bits, const TensorType& type, const Range& range) {
   const auto low = static_cast<int64_t>(range.low);
   const auto count = static_cast<int64_t>(range.high) - low + 1;
-  std::vector<int64_t> values(type.element_count());
   std::unordered_map<int64_t, int64_t> swapped;  // A Fisher-Yates shuffle, of only what it touches.
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
+  return generate(type, [&](int64_t i) {
     const int64_t taken = i % range.distinct_run;
     int64_t choice = 0;
     do {
@@ -48,9 +59,8 @@ Tensor draw_integers(std::mt19937_64& bits, const TensorType& type, const Range&
       const int64_t first = swapped.try_emplace(taken, taken).first->second;
       choice = std::exchange(swapped.try_emplace(choice, choice).first->second, first);
     }
-    values[i] = low + choice;
-  }
-  return integer_tensor(type, values);
+    return low + choice;
+  });
 }
 
 std::string describe(const Range& range) {

@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "base/descriptor.h"
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "base/staged_file.h"
 
@@ -23,8 +24,6 @@ namespace fs = std::filesystem;
 
 // Well under `ulimit -n`, as a model may have any number of outputs.
 constexpr size_t kMaxOpenFiles = 128;
-// A stream has no size to check beforehand, and /dev/zero never ends.
-constexpr size_t kMaxStreamBytes = size_t{1} << 31;
 
 Failure system_failure(Code code, std::string_view action) {
   return fail(code, "cannot {}: {}", action, std::generic_category().message(errno));
@@ -41,22 +40,52 @@ std::shared_ptr<uint8_t> allocate_pages(size_t size) {
   return {static_cast<uint8_t*>(pages), [size](uint8_t* start) { ::munmap(start, size); }};
 }
 
+// A stream has no size to check beforehand. It is kept in parts until its end, so that refusing it
+// takes no more memory than the limit.
+Result<SharedBytes> read_rest(const Descriptor& file, SharedBytes start, Limit which) {
+  constexpr size_t kLargestPartBytes = 32 << 20;
+  size_t size = start.size();
+  Pieces parts = {std::move(start)};
+  for (bool is_full = true; is_full;) {
+    TRY(check_limit(which, size, "the input has {} bytes or more"));
+    const size_t capacity = std::min({size, kLargestPartBytes, limit(which) + 1 - size});
+    const std::shared_ptr<uint8_t> buffer = allocate_pages(capacity);
+    const int64_t count = file.read({buffer.get(), capacity});
+    if (count < 0) return system_failure(Code::Malformed, "read");
+    parts.emplace_back(buffer, Bytes(buffer.get(), count));
+    size += count;
+    is_full = std::cmp_equal(count, capacity);
+  }
+  const std::shared_ptr<uint8_t> whole = allocate_pages(size);
+  for (uint8_t* next = whole.get(); SharedBytes& part : parts) {
+    next = std::ranges::copy(std::exchange(part, {}).view(), next).out;
+  }
+  return SharedBytes(whole, {whole.get(), size});
+}
+
 Result<SharedBytes> read_all(const Descriptor& file) {
   struct stat status{};
   if (file.get() < 0 || ::fstat(file.get(), &status) != 0) {
     return system_failure(Code::Malformed, "read");
   }
-  // One spare byte lets the read that finds the end do so without growing the buffer.
-  size_t capacity = S_ISREG(status.st_mode) ? status.st_size + 1 : 1 << 16;
-  for (SharedBytes bytes;; capacity *= 2) {
-    const std::shared_ptr<uint8_t> buffer = allocate_pages(capacity);
-    const int64_t count =
-        file.read({std::ranges::copy(bytes.view(), buffer.get()).out, buffer.get() + capacity});
-    if (count < 0) return system_failure(Code::Malformed, "read");
-    bytes = SharedBytes(buffer, {buffer.get(), bytes.size() + count});
-    if (bytes.size() < capacity) return bytes;
-    if (capacity >= kMaxStreamBytes) return unsupported("the stream is longer than 2 GiB");
+  const bool is_regular = S_ISREG(status.st_mode);
+  if (is_regular) TRY(check_limit(Limit::FileBytes, status.st_size, "the file has {} bytes"));
+  const Limit which = is_regular ? Limit::FileBytes : Limit::PipeBytes;
+  // One spare byte lets the read that finds the end do so without a second buffer.
+  const size_t capacity = is_regular ? status.st_size + 1 : 1 << 16;
+  const std::shared_ptr<uint8_t> buffer = allocate_pages(capacity);
+  const int64_t count = file.read({buffer.get(), capacity});
+  if (count < 0) return system_failure(Code::Malformed, "read");
+  SharedBytes start(buffer, Bytes(buffer.get(), count));
+  if (start.size() < capacity) {
+    TRY(check_limit(which, count, "the input has {} bytes"));
+    return start;
   }
+  // Such as /dev/zero and /dev/urandom.
+  if (S_ISCHR(status.st_mode) && ::isatty(file.get()) == 0) {
+    return unsupported("this is a device that may never end; give a file or a pipe");
+  }
+  return read_rest(file, std::move(start), which);
 }
 
 // What has gone down a pipe is gone, but a file that the shell emptied can be emptied again.

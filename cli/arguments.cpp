@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/cache_folder.h"
+#include "cli/limits.h"
 
 namespace tosac::cli {
 namespace {
@@ -139,7 +140,7 @@ void add_push_constants(CLI::App& command, Arguments& arguments) {
 void add_device_options(CLI::App& command, Arguments& arguments) {
   add_model_options(command, arguments);
   add_list(command, "--input", arguments.inputs, "[NAME=]FILE",
-           "A .npy file for each input, in the model's order or by name");
+           "A .npy, .npz or raw .bin file for each input, in the model's order or by name");
   add_push_constants(command, arguments);
   add_device_choice(command, arguments);
 }
@@ -299,7 +300,7 @@ void add_diff_options(CLI::App& command, Arguments& arguments) {
   command.get_option("A")->description(kAnyFormat);
   add_text(command, "B", arguments.artifact, " ", "Another, in any of those formats")->required();
   add_list(command, "--input", arguments.inputs, "[NAME=]FILE",
-           "Run both, on a .npy file for each input of either model, or of A and then of B");
+           "Run both, on a file for each input of either model, or of A and then of B");
   add_seed(command, arguments);
   command.get_option("--seed")
       ->description("Run both, on random data with this seed")
@@ -308,11 +309,15 @@ void add_diff_options(CLI::App& command, Arguments& arguments) {
   add_view_options(command, arguments);
 }
 
-void add_commands(CLI::App& app, Arguments& arguments) {
+void add_commands(CLI::App& app, Arguments& arguments, std::vector<std::string>& limits) {
   const auto add = [&](Command id, const char* name, const char* help, const char* examples) {
     CLI::App* command = app.add_subcommand(name, help)->footer(examples);
     command->callback([&arguments, id] { arguments.command = id; });
     command->add_flag("--json", arguments.json, "Print the report as JSON");
+    if (id != Command::Devices) {
+      add_list(*command, "--limit", limits, "NAME=VALUE",
+               "Change a limit, as $TOSAC_LIMITS does. They are " + limits_text());
+    }
     return command;
   };
 
@@ -324,7 +329,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_target(convert, arguments);
   add_model_options(convert, arguments);
 
-  CLI::App& run = *add(Command::Run, "run", "Run a model on .npy files", kRunExamples);
+  CLI::App& run = *add(Command::Run, "run", "Run a model on NumPy or raw files", kRunExamples);
   add_text(run, "--output-dir", arguments.output_dir, "DIR", "Where to write output_0.npy, ...")
       ->required();
   add_run_options(run, arguments);
@@ -413,7 +418,8 @@ Result<std::optional<Arguments>> parse_arguments(int argc, const char* const* ar
   app.set_version_flag("--version", "tosac " TOSAC_VERSION, "Print the version and exit");
   app.add_flag("--json", arguments.json, "Print the report as JSON");
   app.require_subcommand(1);
-  add_commands(app, arguments);
+  std::vector<std::string> limits;
+  add_commands(app, arguments, limits);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -425,6 +431,8 @@ Result<std::optional<Arguments>> parse_arguments(int argc, const char* const* ar
   if (arguments.tolerance && !(*arguments.tolerance >= 0 && *arguments.tolerance <= 1)) {
     return usage_failure(app, "--tolerance must be from 0 to 1");
   }
+  TRY(set_limits_from_environment());
+  for (const std::string& settings : limits) TRY(within("--limit", set_limits(settings)));
   arguments.check.command_line.assign(argv, argv + argc);
   note_target_options(*app.get_subcommands()[0], arguments);
   return arguments;

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tosac::ethosu {
@@ -148,6 +149,8 @@ Result<SharedBytes> extract(const SharedBytes& archive, const ZipEntry& entry) {
   if (std::max(entry.size_bytes, entry.packed_bytes) > INT32_MAX) {
     return unsupported("it is over 2 GiB");
   }
+  int64_t budget_bytes = expansion_budget(packed.size());
+  TRY(spend_expansion(budget_bytes, entry.size_bytes, "its compressed bytes"));
   SharedBytes contents = archive.slice(start, packed.size());
   if (entry.method == kDeflated) contents = TRY(inflated(packed, entry.size_bytes));
   if (checksum({contents}) != entry.crc) return malformed("its checksum is wrong");

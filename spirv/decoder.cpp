@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "spirv/module.h"
 #include "tosa/verifier.h"
@@ -166,6 +167,8 @@ class Decoder {
     }
     const OpInfo* row = find_op_by_spirv_opcode(in[3]);
     if (row == nullptr) return malformed("{} has no instruction {}", kInstructionSet, in[3]);
+    TRY(check_limit(Limit::Operators, std::ssize(graph_.nodes),
+                    "the model has {} operators or more"));
     const Result<> added = add_operator(*row, in[0], in[1], in.subspan(4));
     if (!added) return Failure(added.error().within(fmt::format("{} %{}", row->op, in[1])));
     return {};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tosac::spirv {
@@ -105,13 +106,7 @@ class Parser {
 
  private:
   Result<> spend(int64_t bytes) {
-    if (bytes > budget_bytes_) {
-      return unsupported(
-          "the modules and their inline constants expand to far more than the file's "
-          "size");
-    }
-    budget_bytes_ -= bytes;
-    return {};
+    return spend_expansion(budget_bytes_, bytes, "the modules and their inline constants");
   }
 
   template <typename T>

@@ -137,7 +137,7 @@ TEST(SpirvDecoder, NamesWhatIsWrong) {
   const std::string_view cases[][3] = {
       {R"(%big = OpConstant %int 2000000000  %s = OpConstantComposite %list2 %big %big
           %vast = OpTypeTensorARM %int %n2 %s  %c = OpConstantNull %vast)",
-       kAddConstant, "expand to far more"},
+       kAddConstant, "expand past the limit"},
       {"%c = OpConstantComposite %square %c %c", kAddConstant, "is not a constant that can be"},
       {"%c = OpConstantComposite %row %n1", kAddConstant, "int32[2] has 1 constituents"},
       {"%c = OpGraphConstantARM %square 3", kAddConstant, "graph constant 3 has no data"},

@@ -14,7 +14,6 @@ inline constexpr int64_t kMaxKernel = 8192;
 inline constexpr int64_t kMaxStride = 8192;
 inline constexpr int64_t kMaxScale = 256;
 inline constexpr int64_t kMaxTensorBytes = (int64_t{1} << 31) - 1;
-inline constexpr int kMaxNesting = 6;
 inline constexpr size_t kMaxListLength = 64;
 
 // Gives null if there is no variable of that name.

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "tosa/inference.h"
 
@@ -43,7 +44,7 @@ Result<> check_tensor_type(const TensorType& type) {
   if (smallest.size_bytes() > kMaxTensorBytes) {
     return unsupported("is {}, past the limit of 2 GiB for TOSA level 8K", type);
   }
-  return {};
+  return check_limit(Limit::TensorBytes, smallest.size_bytes(), "has {} bytes");
 }
 
 bool check_tensor(Inference& node, std::string_view name, const TensorType& type) {
@@ -178,6 +179,14 @@ FindVariable indexing(std::span<const Variable> variables) {
   };
 }
 
+int64_t operator_count(const Graph& graph) {
+  int64_t count = std::ssize(graph.nodes);
+  for (const Node& node : graph.nodes) {
+    for (const Graph& region : node.regions) count += operator_count(region);
+  }
+  return count;
+}
+
 class Verifier {
  public:
   explicit Verifier(std::span<const Variable> variables)
@@ -255,8 +264,9 @@ class Verifier {
 
   void check_node(const Graph& graph, const Node& node, int depth) {
     Inference inference(graph, node, find_variable_);
-    const bool nests =
-        node.regions.empty() || inference.limit("the nesting depth", depth + 1, kMaxNesting);
+    const Result<> nests = check_limit(Limit::Nesting, node.regions.empty() ? 0 : depth + 1,
+                                       "the nesting depth is {}");
+    if (!nests) inference.report(Code::Unsupported, nests.error().message);
     const auto check_region = [&](const Graph& region) { return check_graph(region, depth + 1); };
     if (nests && std::ranges::all_of(node.regions, check_region) && infer(inference)) {
       for (size_t i = 0; i < node.results.size(); ++i) {
@@ -343,7 +353,10 @@ Result<> reinfer(Graph& graph, std::span<const Shape> input_shapes,
 
 }  // namespace
 
-Result<> verify(const Graph& graph) { return summarise(Verifier(graph.variables).run(graph)); }
+Result<> verify(const Graph& graph) {
+  TRY(check_limit(Limit::Operators, operator_count(graph), "the model has {} operators"));
+  return summarise(Verifier(graph.variables).run(graph));
+}
 
 Result<> specialise(Graph& graph, std::span<const Shape> input_shapes) {
   return reinfer(graph, input_shapes, indexing(graph.variables));

@@ -193,7 +193,7 @@ TEST(MlirErrors, NestingHasALimit) {
     return in_function(repeated("tosa.cond_if %c {", depth) + repeated("tosa.yield }", depth));
   };
   EXPECT_TRUE(read(branches(6)));
-  expect_error(branches(7), Unsupported, "nested past the limit of 6");
+  expect_error(branches(7), Unsupported, "depth is 7, past the limit of 6");
   expect_error("func.func @main() { call @main() : () -> ()  return }", Unsupported, "calls recur");
 }
 

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "converter/mlir/attribute_parser.h"
 #include "converter/mlir/dialect.h"
@@ -75,7 +76,18 @@ class OperationParser {
     op.location = parser_.location();
     op.text = lexer_.since(start);
     op.expanded_bytes = op.text.size() + parser_.aliased_bytes() - aliased_before;
+    count_operator(op);
     return op;
+  }
+
+  // The syntax takes more memory than the graph, so the limit cannot wait for verify().
+  void count_operator(const Operation& op) {
+    constexpr std::string_view kNoNodes[] = {"tosa.const", "tosa.const_shape", "tosa.variable",
+                                             "tosa.yield"};
+    if (!op.name.starts_with("tosa.") || std::ranges::contains(kNoNodes, op.name)) return;
+    const Result<> counted =
+        check_limit(Limit::Operators, ++operator_count_, "the model has {} operators or more");
+    if (!counted) lexer_.fail(op.text, Failure(counted.error()));
   }
 
   void result_names(Operation& op) {
@@ -362,6 +374,7 @@ class OperationParser {
   Module& module_;
   Lexer lexer_;
   AttributeParser parser_{lexer_};
+  int64_t operator_count_ = 0;
 };
 
 }  // namespace

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "converter/mlir/constants.h"
 #include "converter/mlir/dialect.h"
-#include "converter/mlir/reader.h"
 #include "tosa/flatbuffer/schema.h"
 
 namespace tosac {
@@ -252,7 +252,7 @@ class Printer {
 
   std::string text_;
   size_t next_number_ = 0;
-  size_t splat_bytes_left_ = kSmallestMlirBudget / 2;  // So that the reader can afford them.
+  size_t splat_bytes_left_ = expansion_budget(0) / 2;  // So that the reader can afford them.
 };
 
 }  // namespace

@@ -6,16 +6,14 @@
 #include <functional>
 #include <ranges>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "converter/mlir/constants.h"
 #include "converter/mlir/dialect.h"
-#include "converter/mlir/reader.h"
 #include "tosa/inference.h"
 
 namespace tosac::mlir {
 namespace {
-
-constexpr size_t kBudgetPerFileByte = 16;
 
 bool has_body(const Operation& function) {
   return function.regions.size() == 1 && !function.regions[0].operations.empty();
@@ -37,15 +35,11 @@ bool is_default_signature(const Operation& function) {
 Program::Program(const Module& module, std::vector<std::string>& warnings)
     : module(module),
       warnings(warnings),
-      budget_bytes_(kSmallestMlirBudget + kBudgetPerFileByte * module.source.text().size()) {}
+      budget_bytes_(expansion_budget(module.source.text().size())) {}
 
 Result<> Program::spend(std::string_view where, size_t bytes) {
-  if (bytes > budget_bytes_) {
-    return at(where, unsupported("the file's splats and calls expand past the limit of {} MiB "
-                                 "plus {} times its size",
-                                 kSmallestMlirBudget >> 20, kBudgetPerFileByte));
-  }
-  budget_bytes_ -= bytes;
+  const Result<> spent = spend_expansion(budget_bytes_, bytes, "the splats and calls");
+  if (!spent) return at(where, Failure(spent.error()));
   return {};
 }
 

@@ -47,7 +47,7 @@ class Program {
 
   std::map<std::string, const Operation*> functions_;
   std::map<std::string, const Operation*> variable_declarations_;
-  size_t budget_bytes_;
+  int64_t budget_bytes_;
 };
 
 }  // namespace tosac::mlir

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "converter/mlir/dialect.h"
 #include "converter/mlir/names.h"
@@ -11,7 +12,6 @@
 #include "converter/mlir/operation_parser.h"
 #include "converter/mlir/program.h"
 #include "tosa/bodies.h"
-#include "tosa/inference.h"
 #include "tosa/verifier.h"
 
 namespace tosac {
@@ -252,11 +252,8 @@ class RegionReader {
   }
 
   Result<Body> read_body(const Operation& owner, const Region& region, const Values& operands) && {
-    if (nesting_ > kMaxNesting) {
-      return program_.at(
-          owner.text,
-          unsupported("this is nested past the limit of {} for TOSA level 8K", kMaxNesting));
-    }
+    const Result<> nests = check_limit(Limit::Nesting, nesting_, "the nesting depth is {}");
+    if (!nests) return program_.at(owner.text, Failure(nests.error()));
     Values arguments;
     for (size_t i = 0; i < operands.size(); ++i) {
       TensorType type = outer_->graph_.type(operands[i]);

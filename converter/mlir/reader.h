@@ -9,9 +9,6 @@
 
 namespace tosac {
 
-// What the splats and calls of even the smallest file may expand to.
-inline constexpr size_t kSmallestMlirBudget = size_t{256} << 20;
-
 // Whether the file looks like MLIR text, of any dialect.
 bool is_mlir_text(std::string_view file);
 

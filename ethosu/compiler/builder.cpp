@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "ethosu/compiler/operands.h"
 
@@ -11,8 +12,6 @@ namespace {
 
 // About as many as the hardware's 16 MiB of commands can start.
 constexpr int64_t kMaxKernels = 200'000;
-// A small model can ask for any number, as a dilation or a sum makes its own.
-constexpr int64_t kMaxWeights = 1 << 28;
 
 Extent extent_of(const Shape& shape) {
   const int64_t depth = shape.empty() ? 1 : shape.back();
@@ -145,9 +144,12 @@ Result<> Builder::expect_kernels(int64_t count) const {
 }
 
 Result<> Builder::expect_weights(int64_t count) const {
-  if (count <= kMaxWeights - weights) return {};
-  return refusal(fmt::format("it would take the stream past {} weights", kMaxWeights),
-                 "use smaller windows, dilations or tensors");
+  // A small model can ask for any number, as a dilation or a sum makes its own.
+  const Result<> fits =
+      check_limit(Limit::NpuWeights, weights + std::min(count, INT64_MAX - weights),
+                  "it would take the stream to {} weights");
+  if (fits) return {};
+  return refusal(fits.error().message, "use smaller windows, dilations or tensors");
 }
 
 bool Builder::can_write(const Kernel& kernel) const {

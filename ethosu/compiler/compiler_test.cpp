@@ -323,9 +323,8 @@ TEST(Compiler, RefusesToMakeBillionsOfWeights) {
     return %dilated, %average, %fine })"),
               options_for("ethos-u55-128"))
           .error();
-  EXPECT_THAT(error.notes,
-              ElementsAre(HasSubstr("'dilated': it would take the stream past 268435456 weights"),
-                          HasSubstr("'average': it would take")));
+  EXPECT_THAT(error.notes, ElementsAre(HasSubstr("'dilated': it would take the stream to "),
+                                       HasSubstr("'average': it would take")));
 }
 
 TEST(Compiler, ListsControlFlowAndCustomOperatorsWithTheRest) {

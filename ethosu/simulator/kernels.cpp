@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "ethosu/simulator/elementwise.h"
 #include "ethosu/simulator/input_stage.h"
@@ -192,6 +193,8 @@ Result<int64_t> simulation_cost(const Kernel& k) {
         "the simulator takes at most {} outputs that are chained, reordered or accumulated",
         kMaxElements / 4);
   }
+  const int64_t held = inputs + weights + (holds_all ? outputs : 0);
+  TRY(check_limit(Limit::MemoryBytes, 8 * held, "the simulator needs up to {} bytes for it"));
   const int64_t tap_visits = outputs / k.computed().depth * taps;
   const int64_t products = outputs * per_output * (k.kind == KernelKind::Conv ? 1 : 8);
   return products + kElementCost * (inputs + outputs + weights + tap_visits);

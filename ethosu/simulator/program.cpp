@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/limits.h"
 #include "ethosu/simulator/register_file.h"
 
 namespace tosac::ethosu {
 namespace {
 
-constexpr size_t kMaxOperations = size_t{1} << 19;
 constexpr auto kBranch = static_cast<Command>(u85::Command::Branch);
 
 Result<> check_reserved_bits(const Instruction& instruction, Family family) {
@@ -142,9 +142,8 @@ Result<Program> decode_program(const Stream& stream) {
     }
     Operation operation = read_operation(registers, instruction);
     if (const auto& fault = registers.fault()) return Failure(fault->within(operation.title()));
-    if (program.operations.size() == kMaxOperations) {
-      return unsupported("the stream has more than {} operations", kMaxOperations);
-    }
+    TRY(check_limit(Limit::NpuOperations, std::ssize(program.operations) + 1,
+                    "the stream has {} operations or more"));
     program.operations.push_back(std::move(operation));
   }
   for (Operation& operation : program.operations) {

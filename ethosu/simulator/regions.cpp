@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/limits.h"
+
 namespace tosac::ethosu {
 namespace {
 
@@ -100,6 +102,10 @@ Result<Regions> Regions::create(const Executable& executable, const Accelerator&
   constants.written.assign(constants.bytes.size(), 1);
   memory.regions_[kScratchRegion].end = executable.scratch_bytes;
   memory.regions_[kFastScratchRegion].end = fast_bytes;
+  if (!executable.fast_scratch_bytes) {
+    memory.unstated_bytes_left_ =
+        expansion_budget(executable.payload.size() + executable.constants.size());
+  }
   // The other banks hold the kernels' buffers.
   memory.regions_[kOnChipRegion].begin = first_table_address(accelerator);
   memory.regions_[kOnChipRegion].end = first_table_address(accelerator) + kTableRamBytes;
@@ -116,12 +122,24 @@ Result<Regions::Region*> Regions::reach(const Range& range, bool writing) {
                      writing ? "writes" : "reads", range.bytes, range.address,
                      region_name(range.region), region.begin, region.end);
   }
-  const auto size = static_cast<size_t>(range.address + range.bytes);
-  if (size > region.bytes.size()) {
-    region.bytes.resize(size);
-    region.written.resize(size);
-  }
+  const int64_t end = range.address + range.bytes;
+  if (end > std::ssize(region.bytes)) TRY(grow(range.region, end));
   return &region;
+}
+
+Result<> Regions::grow(int region, int64_t size_bytes) {
+  Region& grown = regions_[region];
+  const int64_t more_bytes = 2 * (size_bytes - std::ssize(grown.bytes));  // With their flags.
+  if (region == kFastScratchRegion && unstated_bytes_left_) {
+    TRY(spend_expansion(*unstated_bytes_left_, more_bytes,
+                        "the accesses to a fast scratch of no stated size"));
+  }
+  TRY(check_limit(Limit::MemoryBytes, held_bytes_ + more_bytes,
+                  "the simulator needs {} bytes or more"));
+  held_bytes_ += more_bytes;
+  grown.bytes.resize(size_bytes);
+  grown.written.resize(size_bytes);
+  return {};
 }
 
 Result<Bytes> Regions::read(const Range& range) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -36,8 +37,12 @@ class Regions {
   };
 
   Result<Region*> reach(const Range& range, bool writing);
+  Result<> grow(int region, int64_t size_bytes);
 
   std::array<Region, kOnChipRegion + 1> regions_;
+  int64_t held_bytes_ = 0;
+  // How far a fast scratch may grow, if the file does not give its size.
+  std::optional<int64_t> unstated_bytes_left_;
 };
 
 }  // namespace tosac::ethosu

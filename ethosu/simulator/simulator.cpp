@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "ethosu/simulator/kernels.h"
 #include "ethosu/simulator/modes.h"
@@ -10,12 +11,6 @@
 
 namespace tosac::ethosu {
 namespace {
-
-// Some minutes' work: fifty times that of the sample upscaler on a 540x960 picture.
-constexpr int64_t kMaxCost = int64_t{1} << 41;
-constexpr int64_t kMaxOutputBytes = int64_t{1} << 31;
-// Only loops reach this. It stops an endless one of small operations within seconds.
-constexpr int64_t kMaxSteps = int64_t{1} << 20;
 
 // Adds an operation's cost to `total`.
 Result<> charge(const Operation& operation, int64_t& total) {
@@ -26,10 +21,9 @@ Result<> charge(const Operation& operation, int64_t& total) {
     }
   } else if (const auto* dma = std::get_if<Dma>(&operation.action)) {
     const int64_t row = 256 + std::min<int64_t>(dma->source.bytes, UINT32_MAX) * 4;
-    total += std::min(saturating_product(row, dma->rows * dma->planes), kMaxCost);
+    total += std::min(saturating_product(row, dma->rows * dma->planes), limit(Limit::Work) + 1);
   }
-  if (total > kMaxCost) return unsupported("the stream is too much work for the simulator");
-  return {};
+  return check_limit(Limit::Work, total, "the simulator's work comes to {} or more");
 }
 
 Result<Range> range_of(const IoTensor& tensor) {
@@ -109,12 +103,15 @@ Result<> run(const Operation& operation, Machine& machine, size_t& next) {
 Result<> run(const Program& program, Machine& machine) {
   int64_t cost = 0;
   int64_t steps = 0;
-  for (size_t next = 0; next < program.operations.size();) {
+  for (size_t next = 0, furthest = 0; next < program.operations.size();) {
     const Operation& operation = program.operations[next++];
-    if (++steps > kMaxSteps && std::holds_alternative<Branch>(operation.action)) {
-      return unsupported("{}: its loop has not ended within the simulator's {} operations",
-                         operation.title(), kMaxSteps);
+    // A trip may be of any length, so each operation counts as one. Only a loop is stopped.
+    if (++steps > limit(Limit::LoopTrips) && next <= furthest) {
+      return past_limit(
+          Limit::LoopTrips,
+          fmt::format("{}: its loop has not ended after {} operations", operation.title(), steps));
     }
+    furthest = std::max(furthest, next);
     TRY(charge(operation, cost));
     TRY(within(operation.title(), run(operation, machine, next)));
   }
@@ -133,6 +130,13 @@ Result<std::vector<std::vector<uint8_t>>> simulate(const Executable& executable,
   TRY(check_modes(program));
   int64_t cost = 0;
   for (const Operation& operation : program.operations) TRY(charge(operation, cost));
+  int64_t output_bytes = 0;
+  for (const IoTensor& tensor : executable.outputs) {
+    // One that is malformed, or outside its region, is reported when it is read.
+    const Result<Range> range = range_of(tensor);
+    if (range && range->bytes <= UINT32_MAX) output_bytes += range->bytes;
+  }
+  TRY(check_limit(Limit::MemoryBytes, output_bytes, "the outputs take {} bytes"));
   Regions regions = TRY(Regions::create(executable, *program.accelerator));
   Machine machine = {*program.accelerator, std::move(regions)};
   Regions& memory = machine.memory;
@@ -142,14 +146,10 @@ Result<std::vector<std::vector<uint8_t>>> simulate(const Executable& executable,
   TRY(run(program, machine));
   std::vector<std::vector<uint8_t>> outputs;
   outputs.reserve(executable.outputs.size());
-  int64_t total_bytes = 0;
   for (const IoTensor& tensor : executable.outputs) {
     const Bytes bytes =
         TRY(within(fmt::format("output {}", outputs.size()), read_output(tensor, memory)));
-    total_bytes += std::ssize(bytes);
-    if (total_bytes > kMaxOutputBytes) {
-      return unsupported("the outputs take more than {} bytes", kMaxOutputBytes);
-    }
+
     outputs.emplace_back(bytes.begin(), bytes.end());
   }
   return outputs;

@@ -161,7 +161,7 @@ TEST(Simulator, RefusesTooMuchWorkBeforeStarting) {
     }
   };
   expect("at most 268435456", [&](Sample& s) { enlarge(s, 65535); });
-  expect("too much work", [&](Sample& s) {
+  expect("the simulator's work comes to", [&](Sample& s) {
     enlarge(s, 8191);
     s.operations.insert(s.operations.begin(), 1000, Conv);
   });

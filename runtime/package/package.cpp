@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "runtime/package/compute_segment.h"
@@ -16,9 +17,6 @@
 
 namespace tosac {
 namespace {
-
-constexpr int64_t kBudgetPerFileByte = 16;
-constexpr int64_t kSmallestBudget = int64_t{64} << 20;
 
 bool is_packed(const vgf::Resource& resource, DType dtype) {
   if (resource.strides.empty()) return true;
@@ -135,7 +133,7 @@ class Stitcher {
         graph_(package.graph),
         sites_(package.sites),
         results_(package.results),
-        budget_bytes_(kSmallestBudget + kBudgetPerFileByte * file_size),
+        budget_bytes_(expansion_budget(file_size)),
         alias_types_(container_),
         source_(source),
         namesakes_(shader::find_shaders(source)) {
@@ -273,9 +271,7 @@ class Stitcher {
     const ComputeSegment parts =
         TRY(read_compute_segment(container_, segment, std::bind_front(&Stitcher::held_by, this)));
     // Segments may share a module, and each gets a copy of its code.
-    budget_bytes_ -= 2 * std::ssize(parts.description.code);
-    if (budget_bytes_ < 0)
-      return unsupported("the shaders add up to far more than the file's size");
+    TRY(spend_expansion(budget_bytes_, 2 * parts.description.code.size(), "the shared shaders"));
 
     std::vector<ValueId> inputs;
     for (const uint32_t resource : parts.inputs) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/limits.h"
 #include "tosa/flatbuffer/reader.h"
 #include "tosa/flatbuffer/schema.h"
 #include "tosa/flatbuffer/writer.h"
@@ -294,10 +295,11 @@ Result<Graph> read_nest(int depth, int width, const std::string& innermost = "le
 
 TEST(TosaFlatbuffer, GuardsAgainstEndlessRegions) {
   EXPECT_TRUE(read_nest(6, 1));
-  expect_refusal(read_nest(7, 1), Code::Unsupported, "nested past the limit of 6");
+  expect_refusal(read_nest(7, 1), Code::Unsupported, "depth is 7, past the limit of 6");
   expect_refusal(read_nest(2, 1, "level1"), Code::Malformed, "body 'level1': contains itself");
   expect_refusal(read_nest(1, 1, "absent"), Code::Malformed, "neither a region nor a block");
-  expect_refusal(read_nest(6, 30), Code::Unsupported, "reuses its regions");
+  const ScopedLimit expansion(Limit::ExpansionBytes, 1 << 20);
+  expect_refusal(read_nest(6, 30), Code::Unsupported, "the reused regions and data expand past");
 }
 
 Result<Graph> read_stamped(RawFile& file, int major, int minor, bool draft, DType dtype) {

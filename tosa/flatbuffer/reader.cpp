@@ -4,11 +4,11 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "tosa/bodies.h"
 #include "tosa/flatbuffer/fields.h"
 #include "tosa/flatbuffer/version.h"
-#include "tosa/inference.h"
 #include "tosa/verifier.h"
 
 namespace tosac {
@@ -28,6 +28,7 @@ struct File {
   std::vector<Name> open_bodies;
   std::vector<Variable> variables;
   std::unordered_map<Name, size_t> variable_positions;
+  int64_t operator_count = 0;
 };
 
 struct Symbol : Declaration {
@@ -188,6 +189,10 @@ class BlockReader {
 
   Result<Operator> link(const Table& table, size_t position) {
     Operator op{TRY(op_from_number(table.scalar<uint32_t>(OperatorField::Op))), table};
+    if (op.op != Op::Const && op.op != Op::ConstShape && op.op != Op::Variable) {
+      TRY(check_limit(Limit::Operators, ++file_.operator_count,
+                      "the model has {} operators or more"));
+    }
     op.location = table.table(OperatorField::Location).string(LocationField::Text);
     if (op.location == "loc(unknown)") op.location = {};
     const Result<> linked = link_names(op, position);
@@ -320,9 +325,7 @@ class BlockReader {
     if (found == bodies.end()) return malformed("is neither a region nor a block of the file");
     if (!found->second) return malformed("must name exactly one block");
     if (std::ranges::contains(file_.open_bodies, name)) return malformed("contains itself");
-    if (std::ssize(file_.open_bodies) == kMaxNesting) {
-      return unsupported("is nested past the limit of {} for TOSA level 8K", kMaxNesting);
-    }
+    TRY(check_limit(Limit::Nesting, std::ssize(file_.open_bodies) + 1, "the nesting depth is {}"));
     file_.open_bodies.push_back(name);
     Result<Body> body = BlockReader(file_, this).read(found->second);
     file_.open_bodies.pop_back();

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+
 namespace tosac::flatbuffer {
 namespace {
 
 constexpr size_t kOffsetBytes = sizeof(flatbuffers::uoffset_t);
-constexpr size_t kBudgetPerFileByte = 8;
-constexpr size_t kSmallestBudget = size_t{16} << 20;
-constexpr size_t kCostOfTable = 64;
+constexpr size_t kCostOfTable = 256;  // About what the reader makes of one.
 
 SharedBytes aligned(const SharedBytes& file) {
   const bool is_aligned = reinterpret_cast<uintptr_t>(file.data()) % sizeof(uint64_t) == 0;
@@ -71,7 +71,7 @@ std::vector<Table> Table::tables(Field field) const {
 Source::Source(const SharedBytes& file)
     : file_(aligned(file)),
       verifier_(file_.data(), flatbuffer_size(file.size()), {.max_tables = UINT32_MAX}),
-      budget_bytes_(kSmallestBudget + kBudgetPerFileByte * file.size()) {}
+      budget_bytes_(expansion_budget(file.size())) {}
 
 Table Source::root() { return table_at(file_.data()); }
 
@@ -94,13 +94,7 @@ bool Source::check(bool intact) {
 }
 
 bool Source::spend(size_t bytes) {
-  if (status_ && bytes > budget_bytes_) {
-    status_ = unsupported(
-        "the file reuses its regions or data so often that the graph would be "
-        "over {} times its size",
-        kBudgetPerFileByte);
-  }
-  budget_bytes_ -= std::min(bytes, budget_bytes_);
+  if (status_) status_ = spend_expansion(budget_bytes_, bytes, "the reused regions and data");
   return status_.has_value();
 }
 

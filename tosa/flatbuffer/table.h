@@ -72,7 +72,7 @@ class Source {
 
   SharedBytes file_;
   flatbuffers::Verifier verifier_;
-  size_t budget_bytes_;
+  int64_t budget_bytes_;
   Result<> status_;
 };
 

@@ -4,8 +4,10 @@
 #include <map>
 #include <optional>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "tosa/custom.h"
+#include "tosa/reference/demands.h"
 #include "tosa/reference/operation.h"
 #include "tosa/verifier.h"
 
@@ -100,6 +102,7 @@ class Interpreter {
     for (size_t i = 0; i < inputs.size(); ++i) frame.define(graph.inputs[i].value, inputs[i]);
     for (const Node& node : graph.nodes) {
       const NodeView view(graph, node);
+      TRY(check_reference_work(work_spent_ += reference_work(view)));
       Tensors operands;
       for (const ValueId input : view.inputs()) operands.push_back(frame.use(input));
       const Tensors results = TRY(run_node(view, operands));
@@ -137,9 +140,7 @@ class Interpreter {
 
   Result<Tensors> run_loop(const NodeView& node, Tensors carried) {
     while (TRY(run(node.node().regions[0], carried))[0].integer(0) != 0) {
-      if (++trips_ > options_.max_loop_trips) {
-        return unsupported("it has not ended after {} trips", options_.max_loop_trips);
-      }
+      TRY(check_limit(Limit::LoopTrips, ++trips_, "it has not ended at trip {}"));
       carried = TRY(run(node.node().regions[1], carried));
     }
     return carried;
@@ -159,7 +160,8 @@ class Interpreter {
   const Graph& outermost_;
   const InterpreterOptions& options_;
   std::map<std::string_view, std::optional<Tensor>> variables_;
-  int64_t trips_ = 0;
+  int64_t trips_ = 0;      // Of all loops together.
+  double work_spent_ = 0;  // In regions too, unlike the two below.
   double total_work_ = 0;
   double work_done_ = 0;
 };
@@ -186,10 +188,14 @@ Result<> check_inputs(const Graph& graph, std::span<const Tensor> inputs) {
 Result<Tensors> interpret(const Graph& graph, std::span<const Tensor> inputs,
                           const InterpreterOptions& options) {
   TRY(check_inputs(graph, inputs));
+  TRY(check_reference_demands(graph));
   return Interpreter(graph, options).run(graph, inputs);
 }
 
 Result<Tensors> evaluate(const NodeView& node, std::span<const Tensor> inputs) {
+  if (node.op() == Op::Reshape || node.op() == Op::Identity) {
+    return Tensors{{node.result_type(), inputs[0].data}};
+  }
   Tensors results;
   for (reference::Output& output : TRY(compute(node, inputs, false))) {
     results.push_back(output.take_tensor());

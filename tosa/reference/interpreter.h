@@ -19,14 +19,12 @@ struct InterpreterOptions {
   std::function<void(double)> progress;
   // Called after each node of the outermost graph, with the values of its inputs and results.
   std::function<void(const NodeView&, std::span<const Tensor>, std::span<const Tensor>)> observer;
-  // Over all WHILE_LOOPs together, so that no model runs for ever.
-  int64_t max_loop_trips = 1'000'000;
   NodeRunner run_shader;  // Without it, a custom shader is refused like any CUSTOM operator.
 };
 
 // Runs a verified graph with static shapes, as the pseudocode of TOSA 1.0.2 does. Each float
 // operator computes in fp64 and rounds once. Variables start from their initial values.
-// Data that breaks a REQUIRE gives Code::Undefined.
+// Data that breaks a REQUIRE gives Code::Undefined. The limits on memory, work and trips apply.
 Result<std::vector<Tensor>> interpret(const Graph& graph, std::span<const Tensor> inputs,
                                       const InterpreterOptions& options = {});
 

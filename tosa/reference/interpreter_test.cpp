@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/limits.h"
 #include "tosa/printer.h"
 #include "tosa/testing/parser.h"
 
@@ -322,11 +323,14 @@ TEST(Reference, RunsControlFlowAndVariables) {
       %sum: int32 = variable_read() name='odd'
       return %i, %sum })");
   const Tensor six[] = {parse_tensor("int32[1]{6}")};
-  const auto results = interpret(graph, six, {.max_loop_trips = 6});
+  const ScopedLimit six_trips(Limit::LoopTrips, 6);
+  const auto results = interpret(graph, six);
   EXPECT_EQ(results->at(0).integer(0), 6);
   EXPECT_EQ(results->at(1).integer(0), 109);
-  EXPECT_EQ(interpret(graph, six, {.max_loop_trips = 5}).error().text(),
-            "WHILE_LOOP 'i': it has not ended after 5 trips");
+  const ScopedLimit five_trips(Limit::LoopTrips, 5);
+  EXPECT_EQ(interpret(graph, six).error().text(),
+            "WHILE_LOOP 'i': it has not ended at trip 6, past the limit of 5; --limit loop-trips=N "
+            "raises it");
 }
 
 TEST(Reference, RefusesWhatItCannotRun) {

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "tosa/reference/interpreter.h"
 #include "tosa/transforms/passes.h"
@@ -13,10 +14,10 @@ namespace {
 
 using Values = std::vector<ValueId>;
 
-// Operators copied out of loops, over the whole graph. A trip counts as one more.
-constexpr int64_t kMaxUnrolled = 65536;
 // Counters and conditions are small, so nothing larger is worked out.
 constexpr double kMaxKnownWork = 4096;
+// A result this small is worked out even past folded-bytes, as it costs less than its node.
+constexpr int64_t kCounterBytes = 64;
 
 using Names = std::set<std::string>;
 
@@ -27,6 +28,12 @@ Names names_of(const std::vector<Port>& ports) {
 std::string take_name(std::string name, Names& taken) {
   while (!taken.insert(name).second) name += '_';
   return name;
+}
+
+size_t name_bytes(const NodeView& node) {
+  size_t bytes = node.node().origin.size();
+  for (const ValueId result : node.node().results) bytes += node.graph().value(result).name.size();
+  return bytes;
 }
 
 // Copies a graph into a flat one, following the value of each variable as it goes.
@@ -96,7 +103,10 @@ class Flattener {
   }
 
   Result<Values> lower(const NodeView& node, Values operands) {
-    if (loop_depth_ > 0) ++unrolled_;
+    if (loop_depth_ > 0) {
+      ++unrolled_;
+      TRY(spend_expansion(name_bytes_left_, name_bytes(node), "the names in the unrolled loops"));
+    }
     switch (node.op()) {
       case Op::CondIf: return lower_branch(node, operands);
       case Op::WhileLoop: return unroll(node, std::move(operands));
@@ -136,6 +146,10 @@ class Flattener {
       inputs.push_back(*std::move(value));
     }
     if (estimated_work(node) > kMaxKnownWork) return;
+    int64_t bytes = 0;
+    for (const ValueId result : node.node().results) bytes += flat_.type(result).size_bytes();
+    if (bytes > std::max(kCounterBytes, known_bytes_left_)) return;
+    known_bytes_left_ -= bytes;
     if (const Result<std::vector<Tensor>> results = evaluate(node, inputs)) {
       for (size_t i = 0; i < results->size(); ++i) known_[node.result(i)] = (*results)[i];
     }
@@ -187,10 +201,8 @@ class Flattener {
         return unsupported("its trip count is not constant; only the reference runs it");
       }
       if (condition->integer(0) == 0) break;
-      if (++unrolled_ > kMaxUnrolled) {
-        return unsupported("it unrolls to more than {} operators; only the reference runs it",
-                           kMaxUnrolled);
-      }
+      TRY(check_limit(Limit::UnrolledOperators, ++unrolled_,
+                      "only the reference runs it, as it unrolls to {} operators or more"));
       carried = TRY(inline_graph(node.node().regions[1], carried));
     }
     --loop_depth_;
@@ -203,7 +215,9 @@ class Flattener {
   std::map<std::string_view, ValueId> variables_;
   std::map<ValueId, Tensor> known_;
   int loop_depth_ = 0;
-  int64_t unrolled_ = 0;
+  int64_t unrolled_ = 0;  // Operators copied out of any loop. A trip counts as one more.
+  int64_t name_bytes_left_ = expansion_budget(0);
+  int64_t known_bytes_left_ = limit(Limit::FoldedBytes);
 };
 
 }  // namespace

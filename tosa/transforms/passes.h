@@ -17,6 +17,8 @@ bool remove_identities(Graph& graph);
 
 bool remove_no_ops(Graph& graph);
 bool fold_constants(Graph& graph);
+// The same, while what it adds to the constants can be taken from `budget_bytes`.
+bool fold_constants_within(Graph& graph, int64_t& budget_bytes);
 bool merge_duplicates(Graph& graph);
 bool merge_transposes(Graph& graph);
 bool sink_transposes(Graph& graph);

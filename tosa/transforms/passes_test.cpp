@@ -218,7 +218,7 @@ TEST(Legalise, RefusesTheRestByName) {
        "WHILE_LOOP 'y': its trip count is not constant"},
       {"%y: bool = while_loop(bool[]{1}) graph(%a: bool[]) { return %a }"
        "graph(%a: bool[]) { return %a }",
-       "WHILE_LOOP 'y': it unrolls to more than 65536 operators"},
+       "WHILE_LOOP 'y': only the reference runs it, as it unrolls to 65"},
       {"%y: int48 = cond_if(%c) graph() { return int48[]{1} } graph() { return int48[]{2} }",
        "COND_IF 'y': its condition is not constant, and SELECT cannot choose between int48"},
   };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "tosa/custom.h"
 #include "tosa/transforms/passes.h"
@@ -13,22 +14,31 @@
 namespace tosac {
 namespace {
 
-struct Pass {
-  std::string_view name;
-  Result<bool> (*run)(Graph&);
+// What the passes share, over all rounds and regions.
+struct Budget {
+  int64_t folded_bytes = limit(Limit::FoldedBytes);
 };
 
-template <bool (*Run)(Graph&)>
-Result<bool> everywhere(Graph& graph) {
+struct Pass {
+  std::string_view name;
+  Result<bool> (*run)(Graph&, Budget&);
+};
+
+template <auto Run>
+Result<bool> everywhere(Graph& graph, Budget& budget) {
   bool changed = false;
   for (Node& node : graph.nodes) {
-    for (Graph& region : node.regions) changed |= *everywhere<Run>(region);
+    for (Graph& region : node.regions) changed |= *everywhere<Run>(region, budget);
   }
-  return Run(graph) || changed;
+  if constexpr (std::invocable<decltype(Run), Graph&>) {
+    return Run(graph) || changed;
+  } else {
+    return Run(graph, budget.folded_bytes) || changed;
+  }
 }
 
 constexpr Pass kLegalisations[] = {
-    {"lower-control-flow", lower_control_flow},
+    {"lower-control-flow", [](Graph& graph, Budget&) { return lower_control_flow(graph); }},
     {"remove-identities", everywhere<remove_identities>},
 };
 
@@ -36,7 +46,7 @@ constexpr Pass kLegalisations[] = {
 // use-known-sizes turns that into a RESHAPE.
 constexpr Pass kOptimisations[] = {
     {"remove-no-ops", everywhere<remove_no_ops>},
-    {"fold-constants", everywhere<fold_constants>},
+    {"fold-constants", everywhere<fold_constants_within>},
     {"merge-duplicates", everywhere<merge_duplicates>},
     {"merge-transposes", everywhere<merge_transposes>},
     {"merge-pads", everywhere<merge_pads>},
@@ -69,8 +79,8 @@ Result<> check_names(const PassOptions& options) {
 
 // A valid graph can fail here: a pass may turn an illegal zero point into a constant, or fix a
 // dimension that was unknown.
-Result<bool> run_pass(const Pass& pass, Graph& graph, const PassOptions& options) {
-  if (!TRY(pass.run(graph))) return false;
+Result<bool> run_pass(const Pass& pass, Graph& graph, const PassOptions& options, Budget& budget) {
+  if (!TRY(pass.run(graph, budget))) return false;
   if (options.print && lists(options.print_after, pass)) options.print(pass.name, graph);
   TRY(within(fmt::format("after {}", pass.name), verify(graph)));
   return true;
@@ -100,7 +110,8 @@ Result<> refuse_unknown_domains(Graph& graph, const PassOptions& options) {
 
 Result<> legalise(Graph& graph, const PassOptions& options) {
   TRY(check_names(options));
-  for (const Pass& pass : kLegalisations) std::ignore = TRY(run_pass(pass, graph, options));
+  Budget budget;
+  for (const Pass& pass : kLegalisations) std::ignore = TRY(run_pass(pass, graph, options, budget));
   return refuse_unknown_domains(graph, options);
 }
 
@@ -116,11 +127,12 @@ Result<std::vector<CutOperator>> legalise_partly(Graph& graph, const PassOptions
 
 Result<> optimise(Graph& graph, const PassOptions& options) {
   TRY(check_names(options));
+  Budget budget;
   bool changed = true;
   for (int round = 0; changed && round < kMaxRounds; ++round) {
     changed = false;
     for (const Pass& pass : kOptimisations) {
-      if (!lists(options.skip, pass)) changed |= TRY(run_pass(pass, graph, options));
+      if (!lists(options.skip, pass)) changed |= TRY(run_pass(pass, graph, options, budget));
     }
   }
   return {};

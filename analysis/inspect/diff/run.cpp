@@ -6,6 +6,7 @@
 
 #include "analysis/ethosu.h"
 #include "analysis/inspect/diff/shared_inputs.h"
+#include "base/limits.h"
 #include "tosa/reference/interpreter.h"
 
 namespace tosac::diff {
@@ -201,7 +202,13 @@ Result<> run_both(Diff& diff, const RunOptions& options) {
   std::map<size_t, Awaited> awaited;
   if (diff.a.model() != nullptr) awaited = pair_results(diff);
   std::map<size_t, size_t> counterparts;
-  for (const auto& [activation, each] : awaited) counterparts[each.activation] = activation;
+  int64_t kept_bytes = 0;
+  for (const auto& [activation, each] : awaited) {
+    counterparts[each.activation] = activation;
+    kept_bytes += diff.a.outline.activations[activation].size_bytes;
+  }
+  TRY(within(diff.a.name,
+             check_limit(Limit::MemoryBytes, kept_bytes, "the results to compare take {} bytes")));
 
   const auto keep = [&](size_t activation, const Tensor& value) {
     if (const auto found = awaited.find(activation); found != awaited.end())

@@ -6,6 +6,7 @@
 #include "analysis/ethosu.h"
 #include "analysis/execution.h"
 #include "analysis/random_inputs.h"
+#include "tosa/reference/demands.h"
 
 namespace tosac::diff {
 namespace {
@@ -213,6 +214,8 @@ Result<std::array<std::vector<Tensor>, 2>> share_inputs(const Diff& diff, const 
   std::array<Graph, 2> graphs;
   graphs[0] = TRY(graph_of(diff.a));
   graphs[1] = TRY(graph_of(diff.b));
+  TRY(within(diff.a.name, check_reference_demands(graphs[0])));
+  TRY(within(diff.b.name, check_reference_demands(graphs[1])));
   if (options.inputs_a && options.inputs_b) return std::array{*options.inputs_a, *options.inputs_b};
   const int source = options.inputs_a ? 0 : options.inputs_b ? 1 : leading_side(diff, graphs);
   const std::optional<std::vector<Tensor>>& given =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "ethosu/simulator/checks/footprint.h"
 #include "ethosu/simulator/checks/handover.h"
@@ -14,7 +15,6 @@ namespace checks {
 namespace {
 
 constexpr int64_t kMaxRegionBytes = int64_t{1} << 31;
-constexpr int64_t kMaxEffort = int64_t{1} << 28;
 constexpr int64_t kEffortOfAStep = 64;
 constexpr int64_t kTableSlotBytes = 256;
 
@@ -169,8 +169,8 @@ class Checker {
 
   Result<> spend(int64_t effort) {
     effort_ += effort;
-    if (effort_ + overlaps_.effort() <= kMaxEffort) return {};
-    return unsupported("the stream moves too much data to be checked");
+    return check_limit(Limit::NpuCheckSteps, effort_ + overlaps_.effort(),
+                       "the stream moves too much data to be checked: it takes {} steps or more");
   }
 
   Result<> check_bounds(const Access& access) {
