@@ -5,6 +5,8 @@
 #include <new>
 #include <stdexcept>
 
+#include "base/limits.h"
+
 namespace tosac::api {
 namespace {
 
@@ -91,3 +93,10 @@ Result<> write_sized(void* theirs, const void* ours, size_t our_size, std::strin
 const char* tosac_last_error() { return tosac::api::last_error; }
 
 const char* tosac_version() { return TOSAC_VERSION; }
+
+tosac_status tosac_set_limits(const char* settings) {
+  return tosac::api::guarded([&]() -> tosac::Result<> {
+    TRY(tosac::api::require(settings, "settings"));
+    return tosac::set_limits(settings);
+  });
+}

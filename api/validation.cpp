@@ -3,6 +3,7 @@
 #include "analysis/shaders.h"
 #include "api/boundary.h"
 #include "api/host_tensors.h"
+#include "tosa/reference/demands.h"
 
 using namespace tosac;
 using namespace tosac::api;
@@ -41,6 +42,7 @@ Result<tosac_validation> validate_model(const Model& model,
                                         const tosac_validation_options& options) {
   const std::optional<double> tolerance = TRY(read_tolerance(options.tolerance));
   TRY(require_static(model.graph));
+  TRY(check_reference_demands(model.graph));
   std::vector<Tensor> inputs = TRY(given_or_random_inputs(model.graph, options));
   Model artifact = TRY(given_or_converted_artifact(model, options.artifact));
   const Engine engine = TRY(Engine::open(TRY(read_options(options.runner))));

@@ -46,6 +46,10 @@ TOSAC_API const char* tosac_last_error(void);
 /* Such as "0.1.0". */
 TOSAC_API const char* tosac_version(void);
 
+/* Changes limits for the whole process, as the commands' --limit does, with `settings` such as
+ * "memory-bytes=16G,operators=2M". Any thread may call it. A failure changes nothing. */
+TOSAC_API tosac_status tosac_set_limits(const char* settings);
+
 /* Models */
 
 typedef int32_t tosac_dtype;
