@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/sizes.h"
@@ -139,19 +140,26 @@ bool is_sound(std::span<const Interval> intervals, const Packing& packing) {
   const auto end_of = [&](size_t i) {
     return packing.placements[i].offset_bytes + intervals[i].size_bytes;
   };
-  std::vector<size_t> alive;
+  // Those that are alive never overlap, so a new block can only meet its two neighbours.
+  using Start = std::pair<size_t, int64_t>;  // An arena, and an offset.
+  std::map<Start, int64_t> ends;
+  std::set<std::pair<int, Start>> deaths;
   for (const size_t i : order) {
-    const Placement& place = packing.placements[i];
-    if (end_of(i) > packing.arena_bytes[place.arena]) return false;
-    std::erase_if(alive, [&](size_t other) { return intervals[other].last < intervals[i].first; });
-    for (const size_t other : alive) {
-      const Placement& taken = packing.placements[other];
-      if (taken.arena == place.arena && taken.offset_bytes < end_of(i) &&
-          place.offset_bytes < end_of(other)) {
-        return false;
-      }
+    const auto [arena, offset] = packing.placements[i];
+    if (end_of(i) > packing.arena_bytes[arena]) return false;
+    if (intervals[i].size_bytes == 0) continue;
+    while (!deaths.empty() && deaths.begin()->first < intervals[i].first) {
+      ends.erase(deaths.extract(deaths.begin()).value().second);
     }
-    alive.push_back(i);
+    const Start start = {arena, offset};
+    const auto next = ends.lower_bound(start);
+    if (next != ends.end() && next->first < Start{arena, end_of(i)}) return false;
+    if (next != ends.begin()) {
+      const auto& [before, end] = *std::prev(next);
+      if (before.first == arena && end > offset) return false;
+    }
+    ends.emplace_hint(next, start, end_of(i));
+    deaths.emplace(intervals[i].last, start);
   }
   return true;
 }

@@ -23,6 +23,33 @@ TEST(IntervalPacker, CheckerFindsAnOverlap) {
   EXPECT_TRUE(is_sound(together, {{{0, 0}, {0, 64}}, {128}}));
 }
 
+TEST(IntervalPacker, CheckerAgreesWithComparingEveryPair) {
+  std::mt19937 random(1);
+  int sound_count = 0;
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<Interval> blocks(5);
+    Packing packing = {.arena_bytes = {16, 16}};
+    bool sound = true;
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      blocks[i].size_bytes = 1 + random() % 4;
+      blocks[i].first = random() % 5;
+      blocks[i].last = blocks[i].first + random() % 3;
+      const Placement place = packing.placements.emplace_back(random() % 2, random() % 12);
+      for (size_t k = 0; k < i; ++k) {
+        const auto [arena, offset] = packing.placements[k];
+        sound &= arena != place.arena || blocks[k].last < blocks[i].first ||
+                 blocks[i].last < blocks[k].first ||
+                 offset + blocks[k].size_bytes <= place.offset_bytes ||
+                 place.offset_bytes + blocks[i].size_bytes <= offset;
+      }
+    }
+    ASSERT_EQ(is_sound(blocks, packing), sound) << "round " << round;
+    sound_count += sound ? 1 : 0;
+  }
+  EXPECT_GT(sound_count, 200);
+  EXPECT_LT(sound_count, 1800);
+}
+
 TEST(IntervalPacker, RandomLifetimesNeverOverlap) {
   std::mt19937 random(1);
   for (int round = 0; round < 50; ++round) {

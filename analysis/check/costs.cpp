@@ -123,8 +123,9 @@ Result<> add_compilation(const Graph& prepared, const ethosu::Compilation& compi
     return first + (is_copy ? causes[stretch.layer] : stretch.layer);
   };
   TRY(add_stream(*compilation.executable, system, layer_at, performance));
-  std::erase_if(performance.layers,
-                [](const LayerCost& layer) { return layer.cycles == 0 && layer.macs == 0; });
+  const auto is_free = [](const LayerCost& layer) { return layer.cycles == 0 && layer.macs == 0; };
+  std::vector<LayerCost>& layers = performance.layers;
+  layers.erase(std::remove_if(layers.begin() + first, layers.end(), is_free), layers.end());
   return {};
 }
 

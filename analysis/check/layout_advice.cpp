@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "analysis/check/advice.h"
@@ -14,23 +15,29 @@ constexpr size_t kMaxLayouts = 6;
 // Of a large model, only so much beside a TRANSPOSE is compiled again.
 constexpr Effort kNeighbours = {8, 100'000};
 
-// The port that a TRANSPOSE is for, where no more than a change of scale or type lies between.
-// Null if anything else reads what does, as that would need a TRANSPOSE in turn.
-const Port* port_beside(const Graph& graph, std::span<const int> uses, const Node& transpose,
-                        bool is_input) {
-  ValueId value = is_input ? NodeView(graph, transpose).input() : transpose.results[0];
-  const std::vector<Port>& ports = is_input ? graph.inputs : graph.outputs;
-  while (uses[value.index] == 1) {
-    const auto port = std::ranges::find(ports, value, &Port::value);
-    if (port != ports.end()) return &*port;
-    const auto next = std::ranges::find_if(graph.nodes, [&](const Node& node) {
-      if (node.op != Op::Rescale && node.op != Op::Cast) return false;
-      return value == (is_input ? node.results[0] : NodeView(graph, node).input());
-    });
-    if (next == graph.nodes.end()) return nullptr;
-    value = is_input ? NodeView(graph, *next).input() : next->results[0];
+// The port that a value stands for, where no more than a change of scale or type lies between. None
+// if anything else reads what does, as that would need a TRANSPOSE in turn.
+using PortsBeside = std::map<ValueId, const Port*>;
+
+PortsBeside ports_beside(const Graph& graph, bool are_inputs) {
+  const std::vector<int> uses = use_counts(graph);
+  PortsBeside found;
+  for (const Port& port : are_inputs ? graph.inputs : graph.outputs) {
+    if (uses[port.value.index] == 1) found.emplace(port.value, &port);
   }
-  return nullptr;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const NodeView node(graph, graph.nodes[are_inputs ? i : graph.nodes.size() - 1 - i]);
+    if (node.op() != Op::Rescale && node.op() != Op::Cast) continue;
+    const auto near = found.find(are_inputs ? node.input() : node.result());
+    const ValueId far = are_inputs ? node.result() : node.input();
+    if (near != found.end() && uses[far.index] == 1) found.emplace(far, near->second);
+  }
+  return found;
+}
+
+const Port* port_of(const PortsBeside& ports, ValueId value) {
+  const auto found = ports.find(value);
+  return found != ports.end() ? found->second : nullptr;
 }
 
 // The nodes from `start` on in one direction, as far as is cheap.
@@ -109,12 +116,14 @@ std::optional<Advice> advise_on_layout(const Subject& subject, size_t position, 
 
 std::vector<Advice> advise_on_layouts(const Subject& subject, const Performance& performance) {
   const Graph& graph = subject.prepared;
-  const std::vector<int> uses = use_counts(graph);
+  const PortsBeside inputs = ports_beside(graph, true);
+  const PortsBeside outputs = ports_beside(graph, false);
   std::vector<Advice> advice;
   for (size_t i = 0, tried = 0; i < graph.nodes.size() && tried < kMaxLayouts; ++i) {
     if (graph.nodes[i].op != Op::Transpose) continue;
-    const Port* input = port_beside(graph, uses, graph.nodes[i], true);
-    const Port* port = input != nullptr ? input : port_beside(graph, uses, graph.nodes[i], false);
+    const NodeView transpose(graph, graph.nodes[i]);
+    const Port* input = port_of(inputs, transpose.input());
+    const Port* port = input != nullptr ? input : port_of(outputs, transpose.result());
     if (port == nullptr) continue;
     ++tried;
     if (auto each = advise_on_layout(subject, i, *port, input != nullptr, performance))

@@ -58,13 +58,14 @@ bool place_operators(const TracedGraph& traced, const Attempt& whole,
 Result<> add_regions(const TracedGraph& traced, std::span<const Region> regions,
                      const ethosu::CompileOptions& options, Compatibility& compatibility,
                      Performance& performance) {
+  const std::vector<int> uses = use_counts(traced.graph());
   for (size_t i = 0; i < regions.size(); ++i) {
     if (regions[i].placement != Placement::Npu) continue;
     const auto nodes =
         std::views::transform(regions[i].operators, [](size_t step) { return NodeId(step); });
     const Result<Attempt> part =
-        attempt(excerpt_of(traced.graph(), std::vector(std::from_range, nodes)), traced.operators(),
-                options);
+        attempt(excerpt_of(traced.graph(), std::vector(std::from_range, nodes), uses),
+                traced.operators(), options);
     if (part && part->compilation.executable) {
       TRY(add_compilation(part->prepared, part->compilation, options.system, traced.operators(),
                           performance));

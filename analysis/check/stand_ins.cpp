@@ -166,14 +166,18 @@ std::optional<Graph> bypassed(Graph graph, const std::function<bool(const Node&)
 }
 
 Graph excerpt_of(const Graph& graph, std::span<const NodeId> nodes) {
-  std::vector<int> outer_uses = use_counts(graph);
+  return excerpt_of(graph, nodes, use_counts(graph));
+}
+
+Graph excerpt_of(const Graph& graph, std::span<const NodeId> nodes, std::span<const int> uses) {
+  std::map<ValueId, int> inner_uses;
   for (const NodeId id : nodes) {
-    for (const ValueId operand : graph.node(id).operands) --outer_uses[operand.index];
+    for (const ValueId operand : graph.node(id).operands) ++inner_uses[operand];
   }
   std::vector<ValueId> results;
   for (const NodeId id : nodes) {
     for (const ValueId result : graph.node(id).results) {
-      if (outer_uses[result.index] > 0) results.push_back(result);
+      if (uses[result.index] > inner_uses[result]) results.push_back(result);
     }
   }
   Graph part = subgraph(graph, nodes, results).graph;

@@ -19,5 +19,7 @@ std::optional<Graph> bypassed(Graph graph, const std::function<bool(const Node&)
 
 // Some nodes, in order, as a graph whose outputs are all that the rest of `graph` needs of them.
 Graph excerpt_of(const Graph& graph, std::span<const NodeId> nodes);
+// The same, for one of many. `uses` is the graph's use_counts().
+Graph excerpt_of(const Graph& graph, std::span<const NodeId> nodes, std::span<const int> uses);
 
 }  // namespace tosac::check

@@ -66,8 +66,9 @@ Result<Model> with_zero_push_constants(const Model& model) {
 }
 
 // A refusal names only the first operator at fault, so each is tried alone.
-Result<> try_alone(const Engine& engine, const Graph& graph, NodeId id, const Options& options) {
-  Model part = {excerpt_of(graph, {&id, 1})};
+Result<> try_alone(const Engine& engine, const Graph& graph, std::span<const int> uses, NodeId id,
+                   const Options& options) {
+  Model part = {excerpt_of(graph, {&id, 1}, uses)};
   if (graph.node(id).op == Op::Custom)
     return engine.prepare(part).transform([](const Execution&) {});
   return plan::make_plan(part.graph, engine.device()->info().caps, options.engine.plan)
@@ -84,8 +85,9 @@ Result<> place_operators(const Engine& engine, const TracedGraph& traced, bool i
     Operator& each = operators[TracedGraph::source_of(node.origin)];
     each = {each.id, Placement::Gpu};
   }
+  const std::vector<int> uses = use_counts(graph);
   for (size_t i = 0; i < graph.nodes.size() && !is_accepted; ++i) {
-    const Result<> alone = try_alone(engine, graph, NodeId(i), options);
+    const Result<> alone = try_alone(engine, graph, uses, NodeId(i), options);
     if (alone) continue;
     const Diagnostic& error = alone.error();
     traced.refuse(TracedGraph::source_of(graph.nodes[i].origin), error.message,

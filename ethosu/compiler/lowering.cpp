@@ -221,13 +221,18 @@ class Lowering {
     return view;
   }
 
+  [[nodiscard]] bool is_input(size_t buffer) const {
+    // They were allocated in order.
+    return std::ranges::binary_search(builder_.network.inputs, buffer);
+  }
+
   // A window reads an image's few channels in bursts of one pixel, which DRAM is very slow at.
   // Whole rows can be copied to fast scratch in full bursts.
   Result<> bring_near(ValueId value) {
     View& image = views_.at(value);
     const Shape& shape = image.shape;
-    if (!std::ranges::contains(builder_.network.inputs, image.buffer) || !image.is_dense() ||
-        shape.size() != 4 || shape[3] * size_bytes(image.dtype) >= kBrickDepth ||
+    if (!is_input(image.buffer) || !image.is_dense() || shape.size() != 4 ||
+        shape[3] * size_bytes(image.dtype) >= kBrickDepth ||
         element_count(shape) < kMinCopiedImage) {
       return {};
     }
@@ -339,9 +344,8 @@ class Lowering {
     View result = TRY(view(value));
     const Buffer& buffer = network.buffers[result.buffer];
     if (is_mask(value) || buffer.constant || !result.is_dense() ||
-        buffer.size_bytes() != result.type().size_bytes() ||
-        std::ranges::contains(network.inputs, result.buffer) ||
-        std::ranges::contains(network.outputs, result.buffer)) {
+        buffer.size_bytes() != result.type().size_bytes() || is_input(result.buffer) ||
+        output_buffers_.contains(result.buffer)) {
       if (is_whole_) TRY(check_type(value));
       const View source = std::exchange(result, builder_.allocate(result.type()));
       if (is_whole_) {
@@ -350,6 +354,7 @@ class Lowering {
       }
     }
     network.outputs.push_back(result.buffer);
+    output_buffers_.insert(result.buffer);
     return {};
   }
 
@@ -362,6 +367,7 @@ class Lowering {
   std::map<ValueId, int> readers_;
   std::map<ValueId, const Group*> writers_;
   std::set<ValueId> outputs_;
+  std::set<size_t> output_buffers_;
   std::set<ValueId> masked_;  // The inputs whose views are now masks.
   std::vector<Layer> layers_;
   bool has_far_ports_;  // Whether other tensors may lie in a faster memory.

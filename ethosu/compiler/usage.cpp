@@ -1,6 +1,7 @@
 #include "ethosu/compiler/usage.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/sizes.h"
 
@@ -26,7 +27,8 @@ bool covers_alike(const Network& network, const FeatureMap& a, const FeatureMap&
   return key(a) == key(b) && a.extent.count() == network.buffers[a.buffer].extent.count();
 }
 
-void find_replacement(const Network& network, size_t position, std::vector<Usage>& usages) {
+void find_replacement(const Network& network, const std::set<size_t>& results, size_t position,
+                      std::vector<Usage>& usages) {
   const Kernel& kernel = network.kernels[position];
   Usage& output = usages[kernel.output.buffer];
   if (kernel.unit != Unit::Elementwise || output.first != position) return;
@@ -36,7 +38,7 @@ void find_replacement(const Network& network, size_t position, std::vector<Usage
     const auto is_safe = [&](const FeatureMap* each) {
       return each->buffer != input->buffer || covers_alike(network, *each, kernel.output);
     };
-    const bool is_result = usage.is_port && std::ranges::contains(network.outputs, input->buffer);
+    const bool is_result = results.contains(input->buffer);
     if (!network.buffers[input->buffer].constant && usage.last == position && !is_result &&
         usage.is_bricks == output.is_bricks && std::ranges::all_of(inputs, is_safe)) {
       output.can_replace = input->buffer;
@@ -100,7 +102,8 @@ std::vector<Usage> find_usages(const Network& network, Goal goal) {
         buffer.extent.width * (usage.is_bricks ? padded : depth) * buffer.element_bytes;
     usage.size_bytes = round_up(buffer.extent.height * usage.row_bytes, kAlignment);
   }
-  for (size_t i = 0; i < network.kernels.size(); ++i) find_replacement(network, i, usages);
+  const std::set<size_t> results(std::from_range, network.outputs);
+  for (size_t i = 0; i < network.kernels.size(); ++i) find_replacement(network, results, i, usages);
   return usages;
 }
 
