@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Container
 from dataclasses import dataclass
 
 from bench.process import TIMEOUT_S, BenchError, Command, cause
@@ -28,7 +29,9 @@ def _adopt_orphans(enabled: bool) -> None:
         raise BenchError("this process may not adopt its orphans")
 
 
-def measure(command: Command) -> Usage:
+def measure(
+    command: Command, timeout_s: float = TIMEOUT_S, statuses: Container[int] = (0,)
+) -> Usage:
     """Linux counts the memory of whoever forked a program in its peak, so a small shell forks it.
 
     The shell then exits, which leaves the program for this process to wait for.
@@ -47,7 +50,7 @@ def measure(command: Command) -> Usage:
         pid = int(shell.stdout.readline())
         shell.wait()
         _adopt_orphans(False)
-        deadline = threading.Timer(TIMEOUT_S, os.kill, (pid, signal.SIGKILL))
+        deadline = threading.Timer(timeout_s, os.kill, (pid, signal.SIGKILL))
         deadline.start()
         try:
             start = time.perf_counter()
@@ -56,7 +59,9 @@ def measure(command: Command) -> Usage:
             wall_ms = (time.perf_counter() - start) * 1e3
         finally:
             deadline.cancel()
-        if status:
+        if os.waitstatus_to_exitcode(status) not in statuses:
+            if wall_ms >= timeout_s * 1e3:
+                raise BenchError(f"no result in {timeout_s:g} s")
             errors.seek(0)
             raise BenchError(cause(errors.read()))
     return Usage(wall_ms, (usage.ru_utime + usage.ru_stime) * 1e3, usage.ru_maxrss * 1024)
