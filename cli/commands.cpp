@@ -16,6 +16,7 @@
 #include "cli/tensors.h"
 #include "converter/formats.h"
 #include "tosa/flatbuffer/writer.h"
+#include "tosa/reference/demands.h"
 
 namespace tosac::cli {
 namespace {
@@ -69,6 +70,7 @@ Result<RandomInputs> given_or_random_inputs(Model& model, const Arguments& argum
     known.error().notes.emplace_back("give --input-shape, as in 1x540x960x3, or --input files");
     return Failure(known.error());
   }
+  TRY(within(arguments.model, check_memory(model.graph)));
   return random_inputs(model.graph, arguments.seed);
 }
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "cli/limits.h"
 #include "tosa/custom.h"
 
 namespace tosac::cli::model_converter {
@@ -81,6 +82,10 @@ Result<> set_narrowing(Arguments& arguments, std::string_view value) {
   return {};
 }
 
+Result<> change_limits(Arguments& /*arguments*/, std::string_view value) {
+  return set_limits(value);
+}
+
 struct Flag {
   const char* name;
   char letter;
@@ -115,6 +120,8 @@ constexpr Flag kFlags[] = {
     {"enable-bespoke", 0, "", enable_bespoke, "The same for com.arm.bespoke, with opcode 0"},
     {"type-narrowing", 0, "none|full|partial|full_preserve_io", set_narrowing,
      "Turn fp32 into fp16: all of it, all but accumulators, or all but inputs and outputs"},
+    {"limit", 0, "NAME=VALUE", change_limits,
+     "Change one of tosac's limits, as $TOSAC_LIMITS does. May be repeated"},
 };
 
 // What getopt_long returns for the flag.
@@ -155,7 +162,8 @@ Result<> apply_flags(int argc, char** argv, Arguments& arguments) {
     const std::string name = fmt::format("--{}", flag->name);
     if (is_wrong) return fail(Code::Usage, "{} takes {} value", name, code == ':' ? "a" : "no");
     if (optarg != nullptr) TRY(check_value(*flag, argv[optind - 1], optarg));
-    if (!given.insert(flag).second && optarg != nullptr && flag->apply != map_domains) {
+    if (!given.insert(flag).second && optarg != nullptr && flag->apply != map_domains &&
+        flag->apply != change_limits) {
       return fail(Code::Usage, "{} is given twice", name);
     }
     TRY(within(name, flag->apply(arguments, optarg != nullptr ? optarg : "")));
@@ -181,6 +189,7 @@ Result<> check_combination(const Arguments& arguments) {
 }  // namespace
 
 Result<Arguments> parse_arguments(int argc, char** argv) {
+  TRY(set_limits_from_environment());
   Arguments arguments;
   Result<> parsed = apply_flags(argc, argv, arguments);
   if (parsed) parsed = check_combination(arguments);

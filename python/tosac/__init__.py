@@ -19,6 +19,7 @@ from tosac._errors import (
     UsageError,
 )
 from tosac._library import version as _version
+from tosac._limits import set_limits
 from tosac._model import Model, convert, load
 from tosac._ports import Port
 from tosac._runner import Runner, run
@@ -43,6 +44,7 @@ __all__ = [
     "convert",
     "load",
     "run",
+    "set_limits",
     "validate",
 ]
 

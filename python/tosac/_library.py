@@ -95,6 +95,7 @@ class Comparison(Sized):
 
 _RESULT = POINTER(c_void_p)
 _PARAMETERS: dict[str, list[Any]] = {
+    "set_limits": [c_char_p],
     "model_load_file": [c_char_p, _RESULT],
     "model_load_memory": [c_char_p, c_size_t, _RESULT],
     "model_warning": [c_void_p, c_size_t, POINTER(c_char_p)],
