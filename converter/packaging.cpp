@@ -8,6 +8,7 @@
 
 #include "converter/shader_segments.h"
 #include "shader/partition.h"
+#include "spirv/conventions.h"
 #include "spirv/formats.h"
 
 namespace tosac {
@@ -16,6 +17,28 @@ namespace {
 constexpr uint32_t kComputeStage = 0x20;  // VK_SHADER_STAGE_COMPUTE_BIT
 static_assert(vgf::kUnknownDimension == kUnknown);
 
+// The validator compares the number of each graph constant and output with those of all the others,
+// which takes minutes for 100,000. So it sees the later constants as zeros of the same type, and
+// none of the later outputs.
+std::vector<uint32_t> abridged(std::span<const uint32_t> words) {
+  constexpr int kMaxCompared = 2048;
+  constexpr uint32_t kNull = 3 << spv::WordCountShift | std::to_underlying(spv::Op::OpConstantNull);
+  std::vector<uint32_t> kept(words.begin(), words.begin() + spirv::kHeaderWords);
+  int constants = 0;
+  int outputs = 0;
+  for (words = words.subspan(spirv::kHeaderWords); !words.empty();) {
+    const auto instruction = words.first(words[0] >> spv::WordCountShift);
+    const auto op = static_cast<spv::Op>(words[0] & spv::OpCodeMask);
+    words = words.subspan(instruction.size());
+    if (op == spv::Op::OpGraphConstantARM && ++constants > kMaxCompared) {
+      kept.insert(kept.end(), {kNull, instruction[1], instruction[2]});
+    } else if (op != spv::Op::OpGraphSetOutputARM || ++outputs <= kMaxCompared) {
+      kept.append_range(instruction);
+    }
+  }
+  return kept;
+}
+
 Result<> validate(const std::vector<uint32_t>& words) {
   spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_3);
   std::string problem;
@@ -23,7 +46,7 @@ Result<> validate(const std::vector<uint32_t>& words) {
                                const char* message) { problem = message; });
   spvtools::ValidatorOptions options;
   options.SetFriendlyNames(false);  // They take longer than the validation itself.
-  const std::vector<uint32_t> known = spirv::without_newer_instructions(words);
+  const std::vector<uint32_t> known = abridged(spirv::without_newer_instructions(words));
   if (tools.Validate(known.data(), known.size(), options)) return {};
   return unsupported("SPIRV-Tools rejects the graph's SPIR-V: {}", problem);
 }

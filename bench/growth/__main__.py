@@ -20,7 +20,7 @@ STEPS = {
     "TOSA to VGF": "convert @tosa -o @vgf",
     "VGF to TOSA": "convert @vgf -o @again.tosa",
     "TOSA to .npz": f"convert @tosa -o @npz --target {_NPU}",
-    "TOSA to .bin": "convert @tosa -o @bin --target ethos-u55-128",
+    "TOSA to .bin": f"convert @tosa -o @bin --target {_NPU} --memory-mode Shared_Sram",
     "Reference": "bench @tosa --backend reference --iterations 1",
     "Plan and run": "bench @tosa --backend compute --iterations 1 --no-cache",
     "Simulate": "validate @tosa @npz",
