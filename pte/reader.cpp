@@ -8,6 +8,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "pte/program.h"
@@ -347,6 +348,7 @@ class Reader {
       outputs.assign_range(std::span(inputs).last(count));
       inputs.resize(inputs.size() - count);
     }
+    TRY(check_limit(Limit::Operators, ++call_count_, "the program has {} calls or more"));
     TRY(spend(sizeof(Call)));
     call.inputs = TRY(use_all(inputs, false, method));
     call.outputs = TRY(use_all(outputs, true, method));
@@ -382,6 +384,7 @@ class Reader {
   const SharedBytes& file_;
   const schema::Program& root_;
   size_t budget_bytes_;
+  int64_t call_count_ = 0;
   std::set<std::pair<const uint8_t*, size_t>> spent_;
   // The rest is of the method being read, and has indices into its tensors.
   const flatbuffers::Vector<flatbuffers::Offset<schema::Value>>* values_ = nullptr;

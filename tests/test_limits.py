@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from bench.growth.models import write_model
+from bench.growth.programs import write_program
 from tests.harness import BIN, ROOT, TIMEOUT_S, convert, operator, tensor, tosac, write_block
 
 CAP_BYTES = 768 << 20
@@ -87,6 +88,7 @@ def small(tmp_path_factory):
         convert(source, folder / f"model.{ending}")
     for ending in ("npz", "bin"):
         convert(source, folder / f"model.{ending}", "--target", NPU)
+    write_program(folder / "model.pte", 10, 16)
     np.save(folder / "x.npy", np.zeros((1, 4, 4, 16), np.int8))
     return folder
 
@@ -95,6 +97,7 @@ def small(tmp_path_factory):
     ("name", "needed", "command"),
     [
         *(("operators", 10, f"inspect model.{each}") for each in ("mlir", "tosa", "json")),
+        ("operators", 10, "inspect model.pte"),
         ("operators", 10, "convert model.vgf -o out.tosa"),
         ("operators", 10, "diff model.tosa model.tosa"),
         ("operators", 10, f"check model.tosa -t {NPU}"),
@@ -120,6 +123,13 @@ def test_a_limit_is_exact_and_the_flag_moves_it(small, name, needed, command):
 def test_the_limits_on_a_command_stream(small, name, value):
     command = "run model.bin --input x.npy --output-dir out"
     assert_past(name, value, *command.split(), "--limit", f"{name}=1", cwd=small)
+
+
+def test_the_constants_of_the_kernels_count_as_memory(tmp_path):
+    model = write_model(tmp_path / "model.mlir", "constants", 200)
+    arguments = ["bench", model, "--no-cache", "--limit", "memory-bytes=8K"]
+    assert "the kernels' constants take" in tosac(*arguments, status=4).stderr
+    tosac(*arguments, "--backend", "reference")
 
 
 def test_the_flag_wins_over_the_environment(small):

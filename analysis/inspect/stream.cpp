@@ -5,6 +5,7 @@
 
 #include "analysis/check/stream_layers.h"
 #include "analysis/ethosu.h"
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "ethosu/simulator/checks/limits.h"
 #include "ethosu/simulator/mode_names.h"
@@ -21,7 +22,7 @@ using Role = Property::Role;
 
 // Layers may share one stream of weights, and a run of zeros takes next to no room in it.
 constexpr int64_t kElementsPerFileByte = 64;
-constexpr int64_t kSmallestBudget = int64_t{1} << 26;
+constexpr int64_t kBytesPerElement = 4;  // While it is decoded, and then as a property.
 
 int64_t weights_per_channel(const Kernel& kernel) {
   const int64_t inputs = kernel.kind == KernelKind::Conv ? kernel.ifm.extent.depth : 1;
@@ -141,7 +142,7 @@ class StreamOutliner {
         program_(program),
         found_(check::find_layers(program, executable)),
         memory_(std::move(memory)),
-        budget_(kSmallestBudget + kElementsPerFileByte * executable.constants.size()),
+
         constants_(found_.layers.size()) {}
 
   Result<Outline> run() && {
@@ -164,9 +165,12 @@ class StreamOutliner {
   }
 
   Result<> spend(int64_t elements) {
-    if (elements > budget_) return unsupported("the layers' constants far exceed the file's size");
-    budget_ -= elements;
-    return {};
+    elements_ += std::min(elements, INT64_MAX - elements_);
+    const int64_t excess =
+        elements_ - kElementsPerFileByte * std::ssize(executable_.constants.view());
+    return check_limit(Limit::ExpansionBytes,
+                       saturating_product(std::max<int64_t>(excess, 0), kBytesPerElement),
+                       "the layers' constants far exceed the file's size, by {} bytes or more");
   }
 
   Result<> read_constants() {
@@ -329,7 +333,7 @@ class StreamOutliner {
   const ethosu::Program& program_;
   check::StreamLayers found_;
   ethosu::Regions memory_;
-  int64_t budget_;
+  int64_t elements_ = 0;              // Read so far.
   std::vector<Constants> constants_;  // Per layer.
   Outline out_;                       // Its first activations are numbered as sources are.
 };

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/interval_packer.h"
+#include "base/limits.h"
 #include "base/sizes.h"
 #include "runtime/plan/decompose.h"
 #include "runtime/plan/shader_sharing.h"
@@ -169,6 +170,7 @@ class Planner {
     buffer.insert(buffer.end(), bytes.begin(), bytes.end());
     buffer.resize(round_up(std::ssize(buffer), alignment_));
     constants_by_hash_.emplace(hash, binding);
+    constant_bytes_ += binding.size_bytes;
     return binding;
   }
 
@@ -217,7 +219,9 @@ class Planner {
     }
     add_dispatch(kernel, recipe, count);
     if (first > 0) plan_.dispatches.back().macs = 0;
-    return {};
+    // Layers that share their weights may each pack them another way.
+    return check_limit(Limit::MemoryBytes, constant_bytes_,
+                       "the kernels' constants take {} bytes or more");
   }
 
   void add_dispatch(Kernel& kernel, const Recipe& recipe, int64_t workgroups) {
@@ -266,6 +270,7 @@ class Planner {
   std::vector<Binding> homes_;       // Per storage.
   std::vector<ShaderDraft> drafts_;  // Per dispatch.
   std::unordered_multimap<size_t, Binding> constants_by_hash_;
+  int64_t constant_bytes_ = 0;
   Plan plan_;
 };
 
