@@ -6,6 +6,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <spanstream>
 
 #include "base/text.h"
 #include "shader/base64.h"
@@ -68,6 +69,43 @@ constexpr SamplerField kSamplerFields[] = {
     {"address_mode_u", &Sampler::address_mode_u, kAddressModes},
     {"address_mode_v", &Sampler::address_mode_v, kAddressModes},
     {"border_color", &Sampler::border_color, kBorders}};
+
+// The library's own destructor allocates, and so ends the process if memory has run out.
+struct Document {
+  Json root = Json::object();
+
+  Document() = default;
+  Document(const Document&) = delete;
+  // Removes leaves only. On the way down, a value's place holds its parent's ancestors.
+  ~Document() {  // NOLINT(bugprone-exception-escape): only a misused iterator throws.
+    const auto has_parts = [](const Json& value) {
+      return value.is_structured() && !value.empty();
+    };
+    for (Json parent; has_parts(root) || !parent.is_null();) {
+      if (!has_parts(root)) {
+        root = std::move(parent);
+        parent = std::move(root.back());
+      } else if (has_parts(root.back())) {
+        parent.swap(root.back());
+        parent.swap(root);
+        continue;
+      }
+      root.erase(std::prev(root.end()));
+    }
+  }
+
+  // Whether `text` is one JSON value. Only a stream is parsed into a value that the caller owns.
+  bool parse(std::string_view text) {
+    std::ispanstream stream(text);
+    try {
+      stream >> root;
+    } catch (const Json::exception&) {
+      return false;
+    }
+    char next = '\0';
+    return !(stream >> next) || next == '\0';
+  }
+};
 
 // The members of a JSON object. Null counts as absent.
 class Fields {
@@ -258,9 +296,11 @@ Result<> check_in_place(const NodeView& node, const Description& description) {
 Result<Description> read_description(const NodeView& node) {
   std::string_view text = node.text(Arg::ImplementationAttrs);
   text = text.substr(0, text.find_last_not_of('\0') + 1);  // Some writers pad it.
-  const Json object = Json::parse(text, nullptr, false);
-  if (!object.is_object()) return malformed("it is not a JSON object");
-  const Fields fields(object);
+  Document document;
+  if (!document.parse(text) || !document.root.is_object()) {
+    return malformed("it is not a JSON object");
+  }
+  const Fields fields(document.root);
   Description description;
   description.entry_point = TRY(fields.text("entry_point"));
   if (description.entry_point.contains('\0')) return malformed("entry_point holds a zero byte");
@@ -290,6 +330,7 @@ void write_bindings(Json& object, std::string_view side, std::span<const Binding
     CHECK(format != nullptr);
     object[stem + "vkformat"] = fmt::format("{}{}", kFormatPrefix, format->name);
     if (!binding.sampler) continue;
+    object[stem + "sampler"] = Json::object();
     for (const SamplerField& field : kSamplerFields) {
       object[stem + "sampler"][field.key] = field.values.spell((*binding.sampler).*field.member);
     }
@@ -326,9 +367,11 @@ Result<Description> describe(const NodeView& node) {
 }
 
 std::string to_attributes(const Description& description) {
-  Json object = Json::object();
+  Document document;
+  Json& object = document.root;
   object["entry_point"] = description.entry_point;
-  object["workgroup_sizes"] = description.workgroups;
+  Json& workgroups = object["workgroup_sizes"] = Json::array();
+  for (const uint32_t count : description.workgroups) workgroups.push_back(count);
   if (description.language != Language::None) {
     object["shader_language"] = kLanguages.spell(std::to_underlying(description.language));
     object["shader_code"] =

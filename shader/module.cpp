@@ -43,6 +43,7 @@ Result<> validate(std::span<const uint32_t> words, bool scalar_layout) {
   keep_message(tools, problem);
   spvtools::ValidatorOptions options;
   options.SetScalarBlockLayout(scalar_layout);
+  options.SetFriendlyNames(false);  // They take longer than the validation itself.
   if (tools.Validate(words.data(), words.size(), options)) return {};
   return malformed("the SPIR-V is not valid for Vulkan: {}", problem.substr(0, problem.find('\n')));
 }

@@ -73,7 +73,8 @@ Tensor ints_attribute(const std::vector<int64_t>& values) {
 Tensor bool_attribute(bool value) { return integer_tensor({DType::Bool, {}}, {value ? 1 : 0}); }
 
 Tensor string_attribute(std::string_view text) {
-  return {{DType::Int8, {std::ssize(text)}}, SharedBytes::copy_of(bytes_of(text))};
+  // The type is named because GCC frees a bare inner aggregate twice if a later member throws.
+  return {TensorType{DType::Int8, {std::ssize(text)}}, SharedBytes::copy_of(bytes_of(text))};
 }
 
 }  // namespace tosac

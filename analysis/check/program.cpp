@@ -62,10 +62,8 @@ class ProgramChecker {
     const size_t position = compatibility_.operators.size();
     const bool converts = converts_port(method_, call);
     if (converts) conversions_.push_back(position);
-    return {{call.name, "", fmt::format("call {}", position)},
-            Placement::Cpu,
-            converts ? "it converts a float input or output" : "the export did not delegate it",
-            "",
+    return {Identity{call.name, "", fmt::format("call {}", position)}, Placement::Cpu,
+            converts ? "it converts a float input or output" : "the export did not delegate it", "",
             !converts};
   }
 

@@ -24,7 +24,7 @@ Tensor in_int8(const Tensor& tensor) {
     if (!std::isnan(scaled))
       bytes[i] = std::lround(std::clamp<double>(scaled, -INT8_MAX, INT8_MAX));
   }
-  return {{DType::Int8, tensor.type.shape}, SharedBytes(std::move(bytes))};
+  return {TensorType{DType::Int8, tensor.type.shape}, SharedBytes(std::move(bytes))};
 }
 
 class Quantiser {

@@ -52,7 +52,7 @@ Tensor narrowest(Shape shape, const std::vector<Integer>& values, DType least) {
   std::vector<uint8_t> bytes(values.size() * size_bytes(dtype));
   for (size_t i = 0; const int64_t value : values)
     std::memcpy(&bytes[i++ * size_bytes(dtype)], &value, size_bytes(dtype));
-  return {{dtype, std::move(shape)}, SharedBytes(std::move(bytes))};
+  return {TensorType{dtype, std::move(shape)}, SharedBytes(std::move(bytes))};
 }
 
 // Gathers a layer's properties from its kernels.
@@ -211,7 +211,7 @@ class StreamOutliner {
     if (kernel.table && !constants.table) {
       TRY(spend(kernel.table->bytes));
       const Bytes bytes = TRY(memory_.read(*kernel.table));
-      constants.table = {{DType::Int8, {std::ssize(bytes)}}, SharedBytes::copy_of(bytes)};
+      constants.table = {TensorType{DType::Int8, {std::ssize(bytes)}}, SharedBytes::copy_of(bytes)};
     }
     if (layer.sources[0].empty()) TRY(read_operand(kernel.ifm, 0, constants));
     if (layer.sources[1].empty() && kernel.ifm2) TRY(read_operand(*kernel.ifm2, 1, constants));

@@ -144,7 +144,7 @@ class Layer {
 
   [[nodiscard]] Convolution only_biases(const View& input) const {
     const int64_t outputs = whole_.shape[0];
-    return {{input.sliced(3, 0, 1), input_.prologue},
+    return {Input{input.sliced(3, 0, 1), input_.prologue},
             {outputs, 1, 1, 1, std::vector<int16_t>(outputs), biases_}};
   }
 
@@ -177,7 +177,7 @@ Result<> multiply_by_constant(Builder& builder, const Input& input, const Tensor
     const auto image = [&](const View& view) { return view.sliced(0, batch, 1).with_axis(0); };
     TRY(convolve(
         builder,
-        {{image(input.view), input.prologue}, filter_of(tensor.data.view(), taps, zero_point)},
+        {Input{image(input.view), input.prologue}, filter_of(tensor.data.view(), taps, zero_point)},
         image(target), epilogue));
   }
   return {};

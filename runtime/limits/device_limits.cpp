@@ -60,7 +60,7 @@ Result<Runner> load(const Device& device, const Probe& probe) {
 
 Result<> set_source(Runner& runner, std::span<const int32_t> words) {
   return runner.set_inputs(
-      {{{{DType::Int32, {std::ssize(words)}}, SharedBytes::copy_of(bytes_of(words))}}});
+      {{{TensorType{DType::Int32, {std::ssize(words)}}, SharedBytes::copy_of(bytes_of(words))}}});
 }
 
 // Other work on the device, and the driver's compiling, can only lengthen a run.

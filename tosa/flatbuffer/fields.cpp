@@ -8,7 +8,7 @@ constexpr int64_t kMaxDeclaredRank = 64;
 
 Tensor vector_of(DType dtype, SharedBytes elements) {
   const auto count = static_cast<int64_t>(elements.size() / size_bytes(dtype));
-  return {{dtype, {count}}, std::move(elements)};
+  return {TensorType{dtype, {count}}, std::move(elements)};
 }
 
 Result<Tensor> read_acc_type(uint32_t number) {
@@ -48,7 +48,7 @@ Result<Declaration> read_tensor_declaration(Source& source, const Table& tensor)
     return unsupported("has rank {}, past the limit of {} for TOSA level 8K", shape.type.shape[0],
                        kMaxRank);
   }
-  Declaration declaration{.type = {dtype, shape.integers()},
+  Declaration declaration{.type = TensorType{dtype, shape.integers()},
                           .ranked = !tensor.flag(TensorField::Unranked),
                           .stored = tensor.bytes(TensorField::Data)};
   // An offset of 0 or 1 means that the data is inside the flatbuffer.
@@ -63,7 +63,7 @@ Result<Declaration> read_tensor_declaration(Source& source, const Table& tensor)
 }
 
 Declaration read_shape_declaration(const Table& shape) {
-  return {.type = {DType::Shape, {shape.scalar<uint32_t>(ShapeField::Rank)}},
+  return {.type = TensorType{DType::Shape, {shape.scalar<uint32_t>(ShapeField::Rank)}},
           .stored = shape.bytes(ShapeField::Data)};
 }
 

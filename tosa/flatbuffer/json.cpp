@@ -2,6 +2,7 @@
 
 #include <flatbuffers/idl.h>
 
+#include <memory>
 #include <sstream>
 
 #include "base/text.h"
@@ -22,10 +23,14 @@ constexpr size_t kMaxJsonBytes = size_t{1000} << 20;
 constexpr size_t kMaxWrittenBytes = size_t{200} << 20;
 constexpr size_t kMaxIndentedBytes = size_t{1} << 20;
 
-void load_schema(flatbuffers::Parser& parser) {
-  parser.opts.allow_non_utf8 = true;
-  parser.opts.no_warnings = true;
-  CHECK(parser.Parse(schema_text().c_str()));
+// A parser that runs out of memory in a schema would free parts of itself twice, so it is leaked.
+std::unique_ptr<flatbuffers::Parser> parser_with_schema() {
+  const std::string schema = schema_text();
+  auto* const parser = new flatbuffers::Parser;
+  parser->opts.allow_non_utf8 = true;
+  parser->opts.no_warnings = true;
+  CHECK(parser->Parse(schema.c_str()));
+  return std::unique_ptr<flatbuffers::Parser>(parser);
 }
 
 // The library's message is "LINE: COLUMN: error: TEXT", and its column is where the token ends.
@@ -45,10 +50,9 @@ Failure syntax_error(std::string_view message) {
 }
 
 Result<SharedBytes> parse(const std::string& text) {
-  flatbuffers::Parser parser;
-  load_schema(parser);
-  if (!parser.ParseJson(text.c_str())) return syntax_error(parser.error_);
-  return SharedBytes::copy_of({parser.builder_.GetBufferPointer(), parser.builder_.GetSize()});
+  const auto parser = parser_with_schema();
+  if (!parser->ParseJson(text.c_str())) return syntax_error(parser->error_);
+  return SharedBytes::copy_of({parser->builder_.GetBufferPointer(), parser->builder_.GetSize()});
 }
 
 // Another version has other tables, and that is the thing to report.
@@ -109,12 +113,11 @@ Result<std::string> write_tosa_json(const Graph& graph) {
     return unsupported("the model is past the limit of {} MiB for JSON: write it as .tosa or .mlir",
                        kMaxWrittenBytes >> 20);
   }
-  flatbuffers::Parser parser;
-  load_schema(parser);
-  parser.opts.strict_json = true;
-  if (file.size() > kMaxIndentedBytes) parser.opts.indent_step = -1;
+  const auto parser = parser_with_schema();
+  parser->opts.strict_json = true;
+  if (file.size() > kMaxIndentedBytes) parser->opts.indent_step = -1;
   std::string text;
-  CHECK(flatbuffers::GenText(parser, file.data(), &text) == nullptr);
+  CHECK(flatbuffers::GenText(*parser, file.data(), &text) == nullptr);
   return text;
 }
 

@@ -45,7 +45,7 @@ NarrowedTensor narrowed(const Tensor& wide) {
       overflowed = value;
     }
   }
-  return {{{DType::Fp16, wide.type.shape}, SharedBytes(std::move(bytes))}, overflowed};
+  return {{TensorType{DType::Fp16, wide.type.shape}, SharedBytes(std::move(bytes))}, overflowed};
 }
 
 // Copies a graph. A value gets a CAST when a user first needs it at its other width.
