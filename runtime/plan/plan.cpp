@@ -199,7 +199,8 @@ class Planner {
       return unsupported("its kernel needs {} storage buffers, but the device allows {}",
                          kernel.windows().size(), caps_.max_storage_buffers);
     }
-    const int64_t trips = b.trips(Stage::Enter) * (b.trips(Stage::Step) + 1);
+    // Each outer trip counts itself, the inner ones, and the pass that leaves the inner loop.
+    const int64_t trips = b.trips(Stage::Enter) * (b.trips(Stage::Step) + 2);
     if (trips >= caps_.max_loop_trips) {
       return unsupported(
           "its kernel loops {} times, but this driver stops after {}; use Mesa 26.2 or later",

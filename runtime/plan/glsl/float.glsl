@@ -35,7 +35,7 @@ int encode_magnitude(float value, int fraction_bits, int bias, int overflow, int
   int rebiased = magnitude - ((min(exponent, min_exponent) - 1) << 23);
   int dropped = min(23 - fraction_bits + max(min_exponent - exponent, 0), 25);
   int rounded = (rebiased + (1 << (dropped - 1)) - 1 + ((rebiased >> dropped) & 1)) >> dropped;
-  return magnitude > kInfinityBits ? nan : min(rounded, overflow);
+  return mix(min(rounded, overflow), nan, magnitude > kInfinityBits);
 }
 
 int sign_at(float value, int bit) { return (floatBitsToInt(value) >> 31) & (1 << bit); }
@@ -45,14 +45,14 @@ int encode_bf16(float v) { return sign_at(v, 15) | encode_magnitude(v, 7, 127, 0
 int encode_fp8e4m3(float v) { return sign_at(v, 7) | encode_magnitude(v, 3, 7, 0x7F, 0x7F); }
 int encode_fp8e5m2(float v) { return sign_at(v, 7) | encode_magnitude(v, 2, 15, 0x7C, 0x7E); }
 
-// Unlike the wider types, fp8 must keep its subnormals.
+// Unlike the wider types, fp8 must keep its subnormals. A contraction has hundreds of these, and
+// SwiftShader would take many minutes to compile the branches of ?: in each.
 float decode_fp8(int bits, int fraction_bits, int bias, int overflow, int first_nan) {
   int magnitude = bits & 0x7F;
   float spacing = intBitsToFloat((128 - bias - fraction_bits) << 23);
-  int wide = magnitude < (1 << fraction_bits)
-                 ? floatBitsToInt(float(magnitude) * spacing)
-                 : (magnitude << (23 - fraction_bits)) + ((127 - bias) << 23);
-  wide = magnitude >= first_nan ? kNanBits : magnitude == overflow ? kInfinityBits : wide;
+  int wide = mix((magnitude << (23 - fraction_bits)) + ((127 - bias) << 23),
+                 floatBitsToInt(float(magnitude) * spacing), magnitude < (1 << fraction_bits));
+  wide = mix(mix(wide, kInfinityBits, magnitude == overflow), kNanBits, magnitude >= first_nan);
   return intBitsToFloat(wide | ((bits & 0x80) << 24));
 }
 

@@ -54,8 +54,9 @@ int round_wide(ivec2 value, int shift) {
                      : shift_right_unsigned(value.x, count) | ((value.y << 1) << (31 - count));
 }
 
-// As round_wide, for 32 <= shift <= 62 and a product of two 32-bit values.
+// As round_wide, for 32 <= shift <= 62 and a product of two 32-bit values. Any other shift
+// must still give some one value, as an undefined one could slip through a clamp into an index.
 int round_product(ivec2 product, int shift) {
   int halves = (product.y << 1) | shift_right_unsigned(product.x, 31);
-  return ((halves >> (shift - 32)) + 1) >> 1;
+  return ((halves >> (shift & 31)) + 1) >> 1;
 }
