@@ -1,7 +1,7 @@
 tosac_library(runtime
   FOLDERS cache core compute data_graph limits sequence shader standalone tuning
   PUBLIC tosac_tosa tosac_plan
-  PRIVATE tosac_vulkan tosac_shader ZLIB::ZLIB
+  PRIVATE tosac_vulkan tosac_shader tosac_spirv ZLIB::ZLIB
   TEST_LIBRARIES tosac_runtime_testing tosac_converter tosac_package tosac_shader GTest::gmock)
 file(GLOB probes CONFIGURE_DEPENDS limits/glsl/*)
 tosac_embed(tosac_runtime ${probes})

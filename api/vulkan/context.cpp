@@ -26,12 +26,12 @@ class EngineMemory final : public MemorySource {
                                              VkMemoryAllocateFlags flags) const override {
     const tosac_memory_request request = {sizeof request, needs, required, preferred, flags};
     tosac_memory memory = {sizeof memory};
-    TRY(check(allocate_(user_data_, &request, &memory),
-              fmt::format("get {} bytes from allocate_memory", needs.size)));
-    if (const Result<> usable = check_answer(request, memory); !usable) {
-      free_(user_data_, &memory);
-      return Failure(usable.error());
-    }
+    const std::string action = fmt::format("get {} bytes from allocate_memory", needs.size);
+    TRY(check(allocate_(user_data_, &request, &memory), action));
+    const auto give_back = [this](const tosac_memory* block) { free_(user_data_, block); };
+    std::unique_ptr<const tosac_memory, decltype(give_back)> unchecked(&memory, give_back);
+    TRY(check_answer(request, memory));
+    std::ignore = unchecked.release();
     return MemoryBlock{memory.memory, memory.offset_bytes, memory.mapped, memory.handle};
   }
 

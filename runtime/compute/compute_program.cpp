@@ -158,7 +158,8 @@ Result<std::unique_ptr<Session>> ComputeProgram::create_session() const {
   return session;
 }
 
-std::vector<Addresses> find_addresses(const ComputeProgram& program, const Storage& storage) {
+Result<std::vector<Addresses>> find_addresses(const ComputeProgram& program,
+                                              const Storage& storage) {
   const Context& context = program.context;
   std::vector<Addresses> all;
   for (const plan::Dispatch& dispatch : program.plan.dispatches) {
@@ -170,6 +171,11 @@ std::vector<Addresses> find_addresses(const ComputeProgram& program, const Stora
                                               .buffer = view.buffer};
       addresses.at(i) = context.get_buffer_address(context.device, &info) + view.offset_bytes +
                         binding.offset_bytes;
+      if (addresses.at(i) % plan::kBufferGranule == 0) continue;
+      return fail(Code::Usage,
+                  "a port's device address is not a multiple of {}: bind its buffer to memory at a "
+                  "multiple of the port's alignment_bytes",
+                  plan::kBufferGranule);
     }
   }
   return all;
@@ -209,7 +215,7 @@ Result<std::unique_ptr<Bindings>> ComputeSession::bind(std::span<const BufferVie
   const Storage storage = {inputs, outputs, program.constants.buffers(), scratch};
   auto bindings = std::make_unique<ComputeBindings>(program);
   if (program.plan.buffer_addresses) {
-    bindings->addresses = find_addresses(program, storage);
+    bindings->addresses = TRY(find_addresses(program, storage));
   } else {
     bindings->descriptors = TRY(write_descriptors(program, storage));
   }

@@ -38,8 +38,10 @@ Result<MemoryBlock> allocate_own(const Context& context, const VkMemoryRequireme
   const VmaAllocationCreateInfo info = allocation_info(placement);
   VmaAllocation handle = VK_NULL_HANDLE;
   VmaAllocationInfo where = {};
-  TRY(check(vmaAllocateMemory(context.allocator, &needs, &info, &handle, &where),
-            fmt::format("allocate {} bytes", needs.size)));
+  if (const VkResult result = vmaAllocateMemory(context.allocator, &needs, &info, &handle, &where);
+      result != VK_SUCCESS) {
+    TRY(check(result, fmt::format("allocate {} bytes", needs.size)));
+  }
   return MemoryBlock{where.deviceMemory, where.offset, where.pMappedData, handle};
 }
 
@@ -100,6 +102,8 @@ Result<Buffer> Buffer::create(const Context& context, int64_t size_bytes, Placem
 
   VkMemoryRequirements needs = {};
   context.vk.vkGetBufferMemoryRequirements(context.device, buffer.handle(), &needs);
+  // Kernels load whole granules through addresses, which a device may align to as little as a word.
+  needs.alignment = std::max<VkDeviceSize>(needs.alignment, plan::kBufferGranule);
   buffer.allocation_ = TRY(Allocation::create(context, merge(needs, alias_needs), placement));
   const MemoryBlock& block = *buffer.allocation_.block_;
   TRY(check(context.vk.vkBindBufferMemory(context.device, buffer.handle(), block.memory,

@@ -16,6 +16,19 @@ Properties query(const Adapter& adapter, VkStructureType type, bool is_known = t
   return properties;
 }
 
+// The limit on a buffer holds whether or not maintenance4 is enabled.
+int64_t largest_buffer_bytes(const Adapter& adapter) {
+  const auto memory = query<VkPhysicalDeviceMaintenance3Properties>(
+      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
+  const auto buffers = query<VkPhysicalDeviceMaintenance4Properties>(
+      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
+      adapter.api_version >= VK_API_VERSION_1_3 ||
+          adapter.offers(VK_KHR_MAINTENANCE_4_EXTENSION_NAME));
+  const VkDeviceSize most = std::min<VkDeviceSize>(memory.maxMemoryAllocationSize, INT64_MAX);
+  return static_cast<int64_t>(buffers.maxBufferSize == 0 ? most
+                                                         : std::min(most, buffers.maxBufferSize));
+}
+
 void allow_for_lavapipe(const Adapter& adapter, plan::DeviceCaps& caps) {
   if (driver_properties(adapter).driverID != VK_DRIVER_ID_MESA_LLVMPIPE) return;
   const uint32_t version = adapter.properties.driverVersion;
@@ -31,6 +44,18 @@ VkPhysicalDeviceSubgroupProperties subgroup_properties(const Adapter& adapter) {
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
 }
 
+VkPhysicalDeviceTensorPropertiesARM tensor_properties(const Adapter& adapter) {
+  return query<VkPhysicalDeviceTensorPropertiesARM>(
+      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TENSOR_PROPERTIES_ARM);
+}
+
+VkPhysicalDeviceFloatControlsProperties float_properties(const Adapter& adapter,
+                                                         const Features& enabled) {
+  return query<VkPhysicalDeviceFloatControlsProperties>(
+      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES,
+      enabled.shader_float_controls);
+}
+
 VkPhysicalDeviceDriverProperties driver_properties(const Adapter& adapter) {
   return query<VkPhysicalDeviceDriverProperties>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES,
@@ -40,11 +65,7 @@ VkPhysicalDeviceDriverProperties driver_properties(const Adapter& adapter) {
 
 Result<plan::DeviceCaps> device_caps(const Adapter& adapter, const Features& enabled) {
   const VkPhysicalDeviceSubgroupProperties subgroup = subgroup_properties(adapter);
-  const auto memory = query<VkPhysicalDeviceMaintenance3Properties>(
-      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
-  const auto floats = query<VkPhysicalDeviceFloatControlsProperties>(
-      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES,
-      enabled.shader_float_controls);
+  const VkPhysicalDeviceFloatControlsProperties floats = float_properties(adapter, enabled);
   const auto dot = query<VkPhysicalDeviceShaderIntegerDotProductProperties>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES,
       enabled.shader_integer_dot_product);
@@ -69,8 +90,7 @@ Result<plan::DeviceCaps> device_caps(const Adapter& adapter, const Features& ena
       .max_storage_buffers =
           least(limits.maxPerStageDescriptorStorageBuffers, limits.maxDescriptorSetStorageBuffers),
       .max_buffer_range_bytes = limits.maxStorageBufferRange,
-      .max_allocation_bytes =
-          static_cast<int64_t>(std::min<VkDeviceSize>(memory.maxMemoryAllocationSize, INT64_MAX)),
+      .max_allocation_bytes = largest_buffer_bytes(adapter),
       .buffer_offset_alignment = static_cast<int64_t>(limits.minStorageBufferOffsetAlignment),
       .max_shared_memory_bytes = limits.maxComputeSharedMemorySize};
   allow_for_lavapipe(adapter, caps);

@@ -10,8 +10,12 @@ namespace tosac::runtime {
 Result<plan::DeviceCaps> device_caps(const Adapter& adapter, const Features& enabled);
 
 VkPhysicalDeviceSubgroupProperties subgroup_properties(const Adapter& adapter);
+// Of an adapter with VK_ARM_tensors.
+VkPhysicalDeviceTensorPropertiesARM tensor_properties(const Adapter& adapter);
 
-// Blank if the device does not say.
+// Both are blank if the device does not say.
+VkPhysicalDeviceFloatControlsProperties float_properties(const Adapter& adapter,
+                                                         const Features& enabled);
 VkPhysicalDeviceDriverProperties driver_properties(const Adapter& adapter);
 
 }  // namespace tosac::runtime

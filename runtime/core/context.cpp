@@ -102,10 +102,6 @@ VkFormatFeatureFlags Context::format_features(VkFormat format) const {
   return properties.optimalTilingFeatures;
 }
 
-VkSubgroupFeatureFlags Context::subgroup_operations() const {
-  return subgroup_properties(adapter_).supportedOperations;
-}
-
 void Context::record_barrier(VkCommandBuffer commands, VkPipelineStageFlags stages,
                              VkPipelineStageFlags later_stages) const {
   const VkMemoryBarrier barrier = {

@@ -89,7 +89,7 @@ class Context {
 
   // What an image of this format can do, with optimal tiling.
   [[nodiscard]] VkFormatFeatureFlags format_features(VkFormat format) const;
-  [[nodiscard]] VkSubgroupFeatureFlags subgroup_operations() const;
+  [[nodiscard]] const Adapter& adapter() const { return adapter_; }
 
   VkDevice device = VK_NULL_HANDLE;
   uint32_t api_version = 0;  // What may be used, without a patch: compare with VK_API_VERSION_1_2.

@@ -245,7 +245,10 @@ FeatureRequest::FeatureRequest(Features wanted, uint32_t api_version, VkDeviceCr
         info.pNext = structures_.emplace_back(blank_structure(row.own, info.pNext)).data();
       }
     }
-    *find_flag(info, row) = VK_TRUE;
+  }
+  // Last, so that running out of memory leaves the caller's structures as they were.
+  for (const Row& row : kRows) {
+    if (wanted.*row.flag && !is_only_an_extension(row)) *find_flag(info, row) = VK_TRUE;
   }
 }
 

@@ -1,8 +1,8 @@
 #include "runtime/data_graph/data_graph_program.h"
 
-#include <algorithm>
-
+#include "runtime/core/capabilities.h"
 #include "runtime/data_graph/graph_objects.h"
+#include "runtime/data_graph/segment_checks.h"
 
 namespace tosac::runtime {
 namespace {
@@ -110,20 +110,6 @@ void DataGraphBindings::record(VkCommandBuffer commands, Timestamps timestamps) 
   timestamps.record_end_of(context, commands, 0);
 }
 
-Result<> check_bindable(const vgf::Resource& resource) {
-  if (resource.descriptor_type != vgf::kTensorDescriptor) {
-    return unsupported("a binding has descriptor type {}, which is not a tensor",
-                       resource.descriptor_type);
-  }
-  if (resource.category == vgf::Category::Constant) {
-    return unsupported("a constant is bound as a tensor, not as a graph constant");
-  }
-  if (std::ranges::any_of(resource.shape, [](int64_t size) { return size <= 0; })) {
-    return unsupported("a tensor has unknown dimensions, and VK_ARM_data_graph needs them all");
-  }
-  return {};
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Program>> create_data_graph_program(
@@ -131,16 +117,17 @@ Result<std::unique_ptr<Program>> create_data_graph_program(
     const std::vector<bool>& is_output) {
   auto program = std::make_unique<DataGraphProgram>(context, std::move(container));
   const vgf::Container& file = *program->container;
+  const std::vector<uint32_t> spirv =
+      TRY(checked_module(file, file.segments[segment], tensor_properties(context.adapter())));
   size_t position = 0;
   for (const vgf::DescriptorSet& set : file.segments[segment].descriptor_sets) {
     for (const vgf::Slot& slot : set.slots) {
-      TRY(check_bindable(file.resources[slot.resource]));
       const VkMemoryRequirements needs = TRY(tensor_needs(context, file.resources[slot.resource]));
       (is_output[position++] ? program->outputs : program->inputs)
           .push_back({set.index, slot, needs});
     }
   }
-  program->pipeline = TRY(create_graph_pipeline(context, file, file.segments[segment]));
+  program->pipeline = TRY(create_graph_pipeline(context, file, file.segments[segment], spirv));
   return program;
 }
 

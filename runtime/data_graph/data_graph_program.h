@@ -9,8 +9,8 @@
 
 namespace tosac::runtime {
 
-// Hands a graph segment's SPIR-V, constants and bindings to VK_ARM_data_graph as they are. Each
-// slot of its descriptor sets is a port, and `is_output` says of which kind.
+// Checks a graph segment's SPIR-V, constants and bindings, and hands them to VK_ARM_data_graph.
+// Each slot of its descriptor sets is a port, and `is_output` says of which kind.
 Result<std::unique_ptr<Program>> create_data_graph_program(
     const Context& context, std::shared_ptr<const vgf::Container> container, size_t segment,
     const std::vector<bool>& is_output);

@@ -139,6 +139,59 @@ TEST_F(DataGraph, CarriesBf16AndFp8) {
   for (const char* type : {"bf16", "fp8e4m3", "fp8e5m2"}) expect_carries(type);
 }
 
+// Each of these reads as a sound graph, and would have the driver read past a tensor, or crash.
+TEST_F(DataGraph, RefusesWhatDisagreesWithTheModuleBeforeTheDriverSeesIt) {
+  const vgf::Container good =
+      container_of("graph(%x: int8[300]) { %y = bitwise_xor(%x, int8[300]{random 1})  return %y }");
+  ASSERT_EQ(good.constants.size(), 1);
+  const auto expect_refused = [&](std::string_view cause, auto change) {
+    Package package = package_of(good);
+    change(package.container);
+    if (package.container.segments[0].constants.size() == 1)
+      package = package_of(package.container);
+    const Result<Runner> runner = Runner::data_graph(*device_, package);
+    ASSERT_FALSE(runner) << cause;
+    EXPECT_THAT(runner.error().text(), ::testing::HasSubstr(cause));
+  };
+  const auto bind_spare = [](vgf::Resource resource, uint32_t binding = 7) {
+    return [=](vgf::Container& file) {
+      file.segments[0].descriptor_sets[0].slots.emplace_back(binding, file.resources.size());
+      file.resources.push_back(resource);
+    };
+  };
+  constexpr uint32_t kInt8 = 14;
+  constexpr uint32_t kFourBytes = 42;
+  expect_refused("VkFormat 999", bind_spare({.format = 999, .shape = {1}}));
+  expect_refused("VkFormat 42", bind_spare({.format = kFourBytes, .shape = {1}}));
+  expect_refused("maxTensorDimensionCount", bind_spare({.format = kInt8, .shape = Shape(40, 1)}));
+  expect_refused("Elements", bind_spare({.format = kInt8, .shape = Shape(4, 1 << 20)}));
+  expect_refused("past the limit", bind_spare({.format = kInt8, .shape = {1}}, UINT32_MAX));
+
+  expect_refused("is int8[3], but the module declares int8[300]", [](vgf::Container& file) {
+    vgf::Slot& input = file.segments[0].descriptor_sets[0].slots[0];
+    file.resources[input.resource].alias_group = 0;
+    file.resources.push_back(file.resources[input.resource]);
+    file.resources.back().shape = {3};
+    input.resource = file.resources.size() - 1;
+  });
+  // Only VGF 0.5 can say this, and it is not written.
+  expect_refused("constant 0 is given twice", [](vgf::Container& file) {
+    file.segments[0].constants.push_back(file.segments[0].constants[0]);
+  });
+  expect_refused("SPIR-V is not valid", [](vgf::Container& file) {
+    file.modules[0].spirv[3] = 2;  // The bound on ids, by which a driver sizes its tables.
+  });
+}
+
+TEST_F(DataGraph, DropsAHintOfSparsityThatCannotHold) {
+  vgf::Container container =
+      container_of("graph(%x: int8[301]) { %y = bitwise_xor(%x, int8[301]{random 1})  return %y }");
+  for (const int dimension : {0, 9}) {
+    container.constants.at(0).sparsity_dimension = dimension;
+    expect_exact(container, {"int8[301]{random 2}"});
+  }
+}
+
 TEST_F(DataGraph, RefusesUnknownDimensions) {
   const Package package =
       package_of(container_of("graph(%x: int32[?]) { %y = abs(%x) return %y }"));

@@ -1,13 +1,12 @@
 #include "runtime/data_graph/graph_objects.h"
 
-#include <algorithm>
 #include <deque>
 #include <mutex>
 
 namespace tosac::runtime {
 namespace {
 
-constexpr uint32_t kMaxDescriptorSets = 4;  // What every device can bind.
+constexpr uint32_t kSparseGroup = 4;
 
 VkTensorDescriptionARM describe(const vgf::Resource& resource) {
   static constexpr int64_t kScalar = 1;
@@ -36,22 +35,14 @@ struct Interface {
   std::vector<VkDataGraphPipelineConstantARM> constants;
   std::vector<std::vector<uint32_t>> bindings_by_set;
 
-  Result<> add_set(const vgf::Container& container, const vgf::DescriptorSet& set) {
-    if (set.index >= kMaxDescriptorSets) {
-      return unsupported("descriptor set {} is past the limit of {}", set.index,
-                         kMaxDescriptorSets - 1);
-    }
+  void add_set(const vgf::Container& container, const vgf::DescriptorSet& set) {
     if (set.index >= bindings_by_set.size()) bindings_by_set.resize(set.index + 1);
     for (const vgf::Slot& slot : set.slots) {
-      if (std::ranges::contains(bindings_by_set[set.index], slot.binding)) {
-        return malformed("binding {} of descriptor set {} is given twice", slot.binding, set.index);
-      }
       bindings_by_set[set.index].push_back(slot.binding);
       descriptions.push_back(describe(container.resources[slot.resource]));
       resources.push_back({VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_RESOURCE_INFO_ARM,
                            &descriptions.back(), set.index, slot.binding});
     }
-    return {};
   }
 
   void add_constant(const vgf::Container& container, const vgf::ConstantBinding& binding) {
@@ -59,13 +50,18 @@ struct Interface {
     descriptions.push_back(describe(container.resources[constant.resource]));
     constants.push_back({VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_CONSTANT_ARM, &descriptions.back(),
                          binding.id, constant.data.data()});
-    if (constant.sparsity_dimension < 0) return;
+    // Sparsity is only a hint, and Vulkan forbids one that does not fit the shape.
+    const std::vector<int64_t>& shape = container.resources[constant.resource].shape;
+    if (constant.sparsity_dimension < 0 || constant.sparsity_dimension >= std::ssize(shape) ||
+        shape[constant.sparsity_dimension] % kSparseGroup != 0) {
+      return;
+    }
     sparsities.push_back(
         {.sType =
              VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_CONSTANT_TENSOR_SEMI_STRUCTURED_SPARSITY_INFO_ARM,
          .dimension = static_cast<uint32_t>(constant.sparsity_dimension),
          .zeroCount = 2,
-         .groupSize = 4});
+         .groupSize = kSparseGroup});
     chain(constants.back(), sparsities.back());
   }
 };
@@ -124,11 +120,10 @@ Result<BoundTensor> bind_tensor(const Context& context, const vgf::Resource& res
 }
 
 Result<GraphPipeline> create_graph_pipeline(const Context& context, const vgf::Container& container,
-                                            const vgf::Segment& segment) {
+                                            const vgf::Segment& segment,
+                                            std::span<const uint32_t> spirv) {
   Interface interface;
-  for (const vgf::DescriptorSet& set : segment.descriptor_sets) {
-    TRY(interface.add_set(container, set));
-  }
+  for (const vgf::DescriptorSet& set : segment.descriptor_sets) interface.add_set(container, set);
   for (const vgf::ConstantBinding& binding : segment.constants) {
     interface.add_constant(container, binding);
   }
@@ -137,7 +132,7 @@ Result<GraphPipeline> create_graph_pipeline(const Context& context, const vgf::C
   GraphPipeline result;
   result.layout = TRY(create_layout(context, VK_DESCRIPTOR_TYPE_TENSOR_ARM, VK_SHADER_STAGE_ALL,
                                     interface.bindings_by_set));
-  result.module = TRY(create_module(context, module.spirv));
+  result.module = TRY(create_module(context, spirv));
   const VkDataGraphPipelineShaderModuleCreateInfoARM code = {
       .sType = VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_SHADER_MODULE_CREATE_INFO_ARM,
       .module = result.module.get(),

@@ -27,9 +27,10 @@ struct GraphPipeline {
   Owned<VkPipeline> pipeline;
 };
 
-// `container` must outlive the pipeline.
+// `spirv` is from checked_module(). `container` must outlive the pipeline.
 Result<GraphPipeline> create_graph_pipeline(const Context& context, const vgf::Container& container,
-                                            const vgf::Segment& segment);
+                                            const vgf::Segment& segment,
+                                            std::span<const uint32_t> spirv);
 
 struct GraphSession {
   std::vector<Allocation> memory;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/sizes.h"
+#include "runtime/core/capabilities.h"
 #include "runtime/shader/image.h"
 #include "shader/formats.h"
 
@@ -117,6 +118,24 @@ bool uses_extended_subgroup_types(const shader::Module& module) {
   });
 }
 
+// The capability does not say for which widths, and a device has each or not.
+Result<> check_float_modes(const Context& context, const shader::Module& module) {
+  const auto floats = float_properties(context.adapter(), context.features);
+  for (const shader::Instruction& each : module.instructions) {
+    if (each.op != spv::Op::OpExecutionMode ||
+        !each.has(1, spv::ExecutionMode::SignedZeroInfNanPreserve)) {
+      continue;
+    }
+    const uint32_t bits = each.operands[2];
+    const VkBool32 preserves = bits == 16   ? floats.shaderSignedZeroInfNanPreserveFloat16
+                               : bits == 32 ? floats.shaderSignedZeroInfNanPreserveFloat32
+                                            : floats.shaderSignedZeroInfNanPreserveFloat64;
+    if (preserves == VK_FALSE)
+      return lacks(fmt::format("shaderSignedZeroInfNanPreserveFloat{}", bits));
+  }
+  return {};
+}
+
 uint32_t newest_spirv(uint32_t api_version) {
   if (api_version >= VK_API_VERSION_1_3) return shader::spirv_version(1, 6);
   return shader::spirv_version(1, api_version >= VK_API_VERSION_1_2 ? 5 : 3);
@@ -177,7 +196,9 @@ Result<> check_module(const Context& context, const shader::Module& module) {
     return unsupported("the shader is SPIR-V 1.{}, but the device runs at most 1.{}",
                        module.version >> 8 & 0xFF, newest >> 8 & 0xFF);
   }
-  TRY(check_capabilities(context.features, context.subgroup_operations(), module));
+  TRY(check_capabilities(context.features,
+                         subgroup_properties(context.adapter()).supportedOperations, module));
+  TRY(check_float_modes(context, module));
   if (!context.features.scalar_block_layout && !shader::validate(assemble(module), false)) {
     return lacks("scalarBlockLayout");
   }

@@ -1,8 +1,29 @@
 #include "runtime/standalone/submitter.h"
 
 #include <chrono>
+#include <thread>
 
 namespace tosac::runtime {
+namespace {
+
+// A wait can fail for lack of memory while the device works on, and the caller would then free what
+// it is using. So this returns its first result only once the work has ended, or after 10 seconds
+// of such failures.
+VkResult wait_until_ended(const Context& context, VkFence fence) {
+  constexpr int kMostRetries = 10'000;
+  const auto wait = [&] {
+    return context.vk.vkWaitForFences(context.device, 1, &fence, VK_TRUE, UINT64_MAX);
+  };
+  const VkResult first = wait();
+  VkResult last = first;
+  for (int i = 0; i < kMostRetries && last != VK_SUCCESS && last != VK_ERROR_DEVICE_LOST; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    last = wait();
+  }
+  return last == VK_ERROR_DEVICE_LOST ? last : first;
+}
+
+}  // namespace
 
 Result<Submitter> Submitter::create(const Context& context, Queue& queue) {
   const VolkDeviceTable& vk = context.vk;
@@ -47,8 +68,7 @@ Result<double> Submitter::submit_and_wait(VkCommandBuffer commands) {
   const Clock::time_point start = Clock::now();
   TRY(check(vk.vkQueueSubmit(queue_->handle, 1, &submit, fence), "submit work to the device"));
   lock.unlock();
-  TRY(check(vk.vkWaitForFences(context_->device, 1, &fence, VK_TRUE, UINT64_MAX),
-            "finish work on the device"));
+  TRY(check(wait_until_ended(*context_, fence), "finish work on the device"));
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
