@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from tests import harness
+from tests.drivers.catalogue import DRIVERS
 
 MODEL = harness.ROOT / "samples/upscaler/models/upscaler_qat.tosa"
 # Unlike tosac, an engine does not fall back to the toolchain's driver.
@@ -69,6 +70,14 @@ def test_the_last_frame_matches_the_reference(engine, tmp_path, backend, flags):
     assert len(np.unique(rendered.reshape(-1, 3), axis=0)) > 50
     np.testing.assert_array_equal(
         pixels(tmp_path / "engine.png"), upscaled_by_the_reference(rendered)
+    )
+
+
+def test_the_sample_suits_a_discrete_gpu(engine, tmp_path):
+    frames = ["--size=7x5", "--new-size=7x5", "--frames=1", "--rendered=small.png"]
+    assert "Simulated discrete GPU" in engine(*frames, env=DRIVERS["discrete"].environment)
+    np.testing.assert_array_equal(
+        pixels(tmp_path / "engine.png"), upscaled_by_the_reference(pixels(tmp_path / "small.png"))
     )
 
 

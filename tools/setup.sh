@@ -81,8 +81,8 @@ conda_part() {
 }
 
 # With a private copy of apt's lists when the system's are empty or stale.
-download_debian_package() {
-  apt-get download "$1" 2>/dev/null && return
+apt_get() {
+  apt-get "$@" 2>/dev/null && return
   mkdir -p apt/lists/partial apt/cache
   cat >apt/conf <<EOF
 #clear APT::Update::Post-Invoke;
@@ -94,7 +94,7 @@ Acquire::Languages "none";
 EOF
   # One unreachable source of another vendor need not stop the download.
   apt-get -c apt/conf update || true
-  apt-get -c apt/conf download "$1"
+  apt-get -c apt/conf "$@"
   rm -r apt
 }
 
@@ -109,9 +109,29 @@ install_volk() {
   done
   have apt-get || die "Volk is missing: install your distribution's package, or set VULKAN_SDK"
   cd "$1" || exit
-  download_debian_package libvulkan-volk-dev
+  apt_get download libvulkan-volk-dev
   dpkg-deb --extract ./*.deb .
   rm ./*.deb
+}
+
+# Unpacked with the libraries that it lacks, and not installed, or every program would find it.
+install_debian_lavapipe() {
+  mkdir -p "$1/debs/partial"
+  cd "$1" || exit
+  apt_get install --download-only --reinstall --no-install-recommends --yes \
+    -o Debug::NoLocking=true -o "Dir::Cache::Archives=$PWD/debs" mesa-vulkan-drivers
+  local package
+  for package in debs/*.deb; do dpkg-deb --extract "$package" all; done
+  mkdir lib
+  find all \( -name 'libvulkan_lvp.so' -o -name 'lib*.so.*' ! -name 'libvulkan*' \) -exec mv -t lib {} +
+  sed 's|"library_path": *"[^"]*"|"library_path": "./lib/libvulkan_lvp.so"|' \
+    all/usr/share/vulkan/icd.d/lvp_icd*.json >icd.json
+  rm -r debs all
+}
+
+set_up_debian_lavapipe() {
+  have apt-get || return 0
+  install_part debian-lavapipe "Debian's own lavapipe" lavapipe install_debian_lavapipe
 }
 
 install_venv() {

@@ -171,7 +171,7 @@ TEST_P(Frames, PipelinesGoThroughTheEnginesCache) {
   vkDestroyPipelineCache(engine->device, cache, nullptr);
 }
 
-TOSAC_TEST_IN_EACH_ENGINE(Frames);
+TOSAC_TEST_IN_ENGINES(Frames, kAllFeatures, kVulkan11, kNoFeatures, kDataGraph, kMinimum);
 
 // A plan that was cached for a device with features must not reach one without.
 TEST(CacheFolder, ServesDevicesWithDifferentFeatures) {

@@ -131,7 +131,11 @@ def _judge_paths(
 
 
 def _judge_valid(
-    outcome: Outcome, description: dict[str, Any], scratch: Path, every_path: bool
+    outcome: Outcome,
+    description: dict[str, Any],
+    scratch: Path,
+    every_path: bool,
+    only_kernels: bool,
 ) -> None:
     case = outcome.case
 
@@ -144,12 +148,13 @@ def _judge_valid(
         else:
             outcome.passed.add(path)
 
-    options = ["--backend=reference", f"--output-dir={scratch / 'reference'}"]
-    ran = _tosac("run", model, *(f"--input={file}" for file in inputs), *options)
-    if ran.status == 0:
-        compare("reference")
-    else:
-        outcome.failures["reference"] = str(ran)
+    if not only_kernels:
+        options = ["--backend=reference", f"--output-dir={scratch / 'reference'}"]
+        ran = _tosac("run", model, *(f"--input={file}" for file in inputs), *options)
+        if ran.status == 0:
+            compare("reference")
+        else:
+            outcome.failures["reference"] = str(ran)
 
     converted = _tosac("convert", model, "-o", vgf)
     if converted.status == 0:
@@ -181,7 +186,7 @@ def _judge_invalid(outcome: Outcome, scratch: Path) -> None:
         outcome.failures["rejection"] = f"the invalid graph gave {ours}"
 
 
-def judge(case: Case, every_path: bool) -> Outcome:
+def judge(case: Case, every_path: bool, only_kernels: bool) -> Outcome:
     outcome = Outcome(case)
     description = case.description()
     arm = arm_model(case, description)
@@ -191,5 +196,5 @@ def judge(case: Case, every_path: bool) -> Outcome:
         if not case.is_valid:
             _judge_invalid(outcome, Path(scratch))
         elif arm.status == 0:
-            _judge_valid(outcome, description, Path(scratch), every_path)
+            _judge_valid(outcome, description, Path(scratch), every_path, only_kernels)
     return outcome

@@ -34,14 +34,17 @@ def collect(quick: bool, operator_pattern: str = ".*") -> list[Case]:
         return [case for cases in lists for case in cases]
 
 
-def run(cases: list[Case], every_path: bool = False) -> Iterator[Outcome]:
+def run(
+    cases: list[Case], every_path: bool = False, only_kernels: bool = False
+) -> Iterator[Outcome]:
     done = 0
     alone = False  # After a crash, cases run one at a time until it is clear whose it was.
     while done < len(cases):
         pool = _pool(1 if alone else JOBS)
         try:
             batch = cases[done : done + 2 * JOBS if alone else None]
-            for outcome in pool.map(judge, batch, [every_path] * len(batch)):
+            how = functools.partial(judge, every_path=every_path, only_kernels=only_kernels)
+            for outcome in pool.map(how, batch):
                 done += 1
                 yield outcome
             alone = False

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "api/vulkan/testing/faults.h"
+
 namespace tosac::api {
 namespace {
 
@@ -112,8 +114,13 @@ void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
 }
 
 void* operator new(size_t size) {
+  if (tosac::api::vulkan_depth == 0 &&
+      tosac::api::host_allocation_fails(__builtin_return_address(0))) {
+    throw std::bad_alloc();
+  }
   void* block = operator new(size, std::nothrow);
   if (block == nullptr) throw std::bad_alloc();
+  tosac::api::excuse_leak_during_host_fault(block);
   return block;
 }
 

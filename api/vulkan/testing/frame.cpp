@@ -26,7 +26,8 @@ void record_barrier(VkCommandBuffer commands, VkPipelineStageFlags stages, VkAcc
 
 Commands::Commands(TestEngine& engine) : engine_(engine) {
   const VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
-                                        VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT};
+                                        VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                        engine.adapter.queue_family};
   ok(vkCreateCommandPool(engine.device, &pool, nullptr, &pool_));
   const VkCommandBufferAllocateInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
                                             pool_, VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};

@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "api/vulkan/testing/call_count.h"
-#include "runtime/testing/arm_layers.h"
+#include "runtime/testing/simulation.h"
 
 namespace tosac::api {
 namespace {
@@ -28,6 +28,8 @@ std::unique_ptr<Instance> create_instance(const EngineSetup& setup) {
   if (*TOSAC_BUNDLED_LAYERS != '\0') setenv("VK_ADD_LAYER_PATH", TOSAC_BUNDLED_LAYERS, 0);
   std::optional<ArmLayers> layers;
   if (setup.arm_layers) layers.emplace(kValidates);
+  std::optional<SimulatedDevice> simulated;
+  if (setup.simulated != nullptr) simulated.emplace(setup.simulated, kValidates);
   for (const Drivers drivers : {Drivers::Installed, Drivers::Bundled}) {
     auto instance = Instance::create(drivers, kValidates, setup.api_version).value();
     uint32_t count = 0;
@@ -54,6 +56,7 @@ TestEngine::TestEngine(const EngineSetup& setup) : instance_(create_instance(set
   adapter.instance = instance_->handle();
   adapter.api_version = setup.api_version;
   adapter.backend = setup.backend;
+  adapter.queue_family = setup.queue_family;
   uint32_t count = 1;
   vkEnumeratePhysicalDevices(adapter.instance, &count, &adapter.physical_device);
   create_device(setup);
@@ -65,6 +68,7 @@ TestEngine::TestEngine(const EngineSetup& setup) : instance_(create_instance(set
 TestEngine::~TestEngine() {
   EXPECT_EQ(blocks_lent, 0);
   vkDestroyDevice(device, nullptr);
+  expect_no_complaints();
   for (const ValidationMessage& message : take_messages()) {
     ADD_FAILURE() << message.id << ": " << message.text;
   }
@@ -72,17 +76,17 @@ TestEngine::~TestEngine() {
 
 void TestEngine::create_device(const EngineSetup& setup) {
   static constexpr float kPriority = 1;
-  static constexpr VkDeviceQueueCreateInfo kQueue = {
-      .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-      .queueCount = 1,
-      .pQueuePriorities = &kPriority};
+  queue_info_ = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                 .queueFamilyIndex = setup.queue_family,
+                 .queueCount = 1,
+                 .pQueuePriorities = &kPriority};
   created_with.queueCreateInfoCount = 1;
-  created_with.pQueueCreateInfos = &kQueue;
+  created_with.pQueueCreateInfos = &queue_info_;
   if (setup.requests_features) {
     features_ = make(tosac_features_destroy, tosac_features_request, &adapter, &created_with);
   }
   ok(vkCreateDevice(adapter.physical_device, &created_with, nullptr, &device));
-  vkGetDeviceQueue(device, 0, 0, &queue_);
+  vkGetDeviceQueue(device, setup.queue_family, 0, &queue_);
 }
 
 void TestEngine::lend_memory() {

@@ -33,6 +33,8 @@ struct EngineSetup {
   bool arm_layers = false;
   bool requests_features = true;
   bool lends_memory = false;
+  const char* simulated = nullptr;  // As runtime::SimulatedDevice takes it.
+  uint32_t queue_family = 0;
 };
 
 // Validation cannot follow buffer addresses, which only the first of these has.
@@ -45,6 +47,10 @@ inline constexpr EngineSetup kDataGraph = {.name = "DataGraph",
                                            .backend = TOSAC_BACKEND_DATA_GRAPH,
                                            .arm_layers = true,
                                            .lends_memory = true};
+inline constexpr EngineSetup kDiscrete = {
+    .name = "Discrete", .lends_memory = true, .simulated = "discrete", .queue_family = 1};
+inline constexpr EngineSetup kMinimum = {
+    .name = "Minimum", .simulated = "minimum", .queue_family = 1};
 
 inline void PrintTo(const EngineSetup& setup, std::ostream* out) { *out << setup.name; }
 
@@ -76,6 +82,7 @@ class TestEngine {
 
   std::unique_ptr<runtime::Instance> instance_;
   Handle<tosac_features> features_ = {nullptr, tosac_features_destroy};
+  VkDeviceQueueCreateInfo queue_info_ = {};
   VkQueue queue_ = VK_NULL_HANDLE;
   std::mutex queue_mutex_;
 };

@@ -1,0 +1,1 @@
+"""Runs the kernels on other drivers, and on simulated devices."""
