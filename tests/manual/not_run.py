@@ -4,6 +4,8 @@ import re
 
 NOT_RUN = {
     "./dev test": "the whole suite, which CI runs",
+    "./dev drivers": "minutes; ./dev test runs its quick form",
+    "./dev faults": "minutes; ./dev test runs a sample",
     "./dev bench": "up to half an hour, and it installs PyTorch",
     "./dev conformance": "minutes; ./dev test runs its quick form",
     "--preset release": "a second build from nothing",

@@ -21,7 +21,8 @@ template <typename LoaderInfo>
 auto take_link(const void* chain, VkStructureType type) {
   auto* info = static_cast<LoaderInfo*>(const_cast<void*>(chain));
   while (info->sType != type || info->function != VK_LAYER_LINK_INFO) {
-    info = static_cast<LoaderInfo*>(const_cast<void*>(info->pNext));
+    chain = info->pNext;
+    info = static_cast<LoaderInfo*>(const_cast<void*>(chain));
   }
   auto* link = info->u.pLayerInfo;
   info->u.pLayerInfo = link->pNext;
@@ -130,7 +131,7 @@ extern "C" [[gnu::visibility("default")]] tosac::simulation::Control* tosac_simu
 }
 
 extern "C" [[gnu::visibility("default")]] VkResult vkNegotiateLoaderLayerInterfaceVersion(
-    VkNegotiateLayerInterface* pVersionStruct) {
+    VkNegotiateLayerInterface* pVersionStruct) {  // NOLINT(readability-identifier-naming)
   pVersionStruct->loaderLayerInterfaceVersion = 2;
   pVersionStruct->pfnGetInstanceProcAddr = tosac::simulation::find_for_instance;
   pVersionStruct->pfnGetDeviceProcAddr = tosac::simulation::find_for_device;
