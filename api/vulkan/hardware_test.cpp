@@ -38,6 +38,7 @@ TEST_P(Standalone, RunsAgainAndAgainThroughMemoryThatIsNotCoherent) {
   for (const Sample& sample : samples) {
     Runner runner = Runner::compute(device, sample.graph).value();
     std::vector<Tensor> zeros;
+    zeros.reserve(sample.inputs.size());
     for (const Tensor& input : sample.inputs) zeros.push_back(zero_tensor(input.type));
     EXPECT_FALSE(runner.run(zeros).value() == sample.outputs);
     EXPECT_TRUE(runner.run(sample.inputs).value() == sample.outputs);

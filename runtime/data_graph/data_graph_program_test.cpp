@@ -144,7 +144,7 @@ TEST_F(DataGraph, RefusesWhatDisagreesWithTheModuleBeforeTheDriverSeesIt) {
   const vgf::Container good =
       container_of("graph(%x: int8[300]) { %y = bitwise_xor(%x, int8[300]{random 1})  return %y }");
   ASSERT_EQ(good.constants.size(), 1);
-  const auto expect_refused = [&](std::string_view cause, auto change) {
+  const auto expect_refused = [&](std::string_view cause, const auto& change) {
     Package package = package_of(good);
     change(package.container);
     if (package.container.segments[0].constants.size() == 1)
@@ -153,7 +153,7 @@ TEST_F(DataGraph, RefusesWhatDisagreesWithTheModuleBeforeTheDriverSeesIt) {
     ASSERT_FALSE(runner) << cause;
     EXPECT_THAT(runner.error().text(), ::testing::HasSubstr(cause));
   };
-  const auto bind_spare = [](vgf::Resource resource, uint32_t binding = 7) {
+  const auto bind_spare = [](const vgf::Resource& resource, uint32_t binding = 7) {
     return [=](vgf::Container& file) {
       file.segments[0].descriptor_sets[0].slots.emplace_back(binding, file.resources.size());
       file.resources.push_back(resource);

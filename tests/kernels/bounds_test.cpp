@@ -37,6 +37,7 @@ Tensor wild_tensor(const TensorType& type, std::mt19937_64& random) {
 
 std::vector<Tensor> wild_inputs(const Graph& graph, std::mt19937_64& random) {
   std::vector<Tensor> inputs;
+  inputs.reserve(graph.inputs.size());
   for (const Port& input : graph.inputs)
     inputs.push_back(wild_tensor(graph.type(input.value), random));
   return inputs;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/sizes.h"
 #include "runtime/runner.h"
@@ -94,17 +95,17 @@ std::string watched(std::string glsl, std::span<const Binding> bindings, bool ad
   const std::vector<Access> accesses =
       addresses ? address_accesses(glsl) : descriptor_accesses(glsl);
   CHECK(!accesses.empty());
-  for (auto access = accesses.rbegin(); access != accesses.rend(); ++access) {
-    const Binding& binding = bindings[access->binding];
-    const bool stores = glsl.compare(access->close + (addresses ? 7 : 1), 3, " = ") == 0;
+  for (const Access& access : std::views::reverse(accesses)) {
+    const Binding& binding = bindings[access.binding];
+    const bool stores = glsl.compare(access.close + (addresses ? 7 : 1), 3, " = ") == 0;
     if (stores && (binding.memory == Memory::Input || binding.memory == Memory::Constants)) {
       strays.emplace_back("a store to an input or a constant");
     }
-    glsl.insert(access->close,
-                addresses ? fmt::format(", {}, {}u, {}u)", access->binding, access->unit_bytes,
-                                        binding.size_bytes)
-                          : fmt::format(", {}u)", binding.size_bytes / access->unit_bytes));
-    glsl.insert(access->open + 1, "checked(");
+    glsl.insert(access.close, addresses
+                                  ? fmt::format(", {}, {}u, {}u)", access.binding,
+                                                access.unit_bytes, binding.size_bytes)
+                                  : fmt::format(", {}u)", binding.size_bytes / access.unit_bytes));
+    glsl.insert(access.open + 1, "checked(");
   }
   glsl.insert(
       glsl.rfind('\n', accesses.front().open < glsl.find("void main") ? accesses.front().open
@@ -146,6 +147,7 @@ std::vector<std::string> strays_of(plan::Plan plan, const Graph& graph,
   }
   // Scratch buffers become outputs, so that their guards can be read.
   std::vector<runtime::PortInfo> ports;
+  ports.reserve(graph.outputs.size() + plan.scratch_bytes.size() + 1);
   for (const Port& output : graph.outputs) {
     ports.push_back({"an output", guarded_type(graph.type(output.value).size_bytes())});
   }

@@ -67,6 +67,7 @@ Journey running(const Sample& sample, const tosac_runner_options& options) {
     const std::vector<tosac_input> inputs = buffers_of(sample.inputs);
     std::vector<std::vector<uint8_t>> results;
     std::vector<tosac_output> outputs;
+    outputs.reserve(sample.outputs.size());
     for (const Tensor& output : sample.outputs) {
       outputs.push_back(
           {results.emplace_back(output.data.size(), kUntouched).data(), output.data.size()});
@@ -153,6 +154,7 @@ Journey converting(const Sample& sample) {
       return;
     }
     std::vector<tosac_shape> shapes;
+    shapes.reserve(sample.inputs.size());
     for (const Tensor& input : sample.inputs) {
       shapes.push_back({input.type.shape.size(), input.type.shape.data()});
     }
