@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <memory>
 #include <ranges>
 #include <vector>
 
@@ -67,8 +68,8 @@ std::string_view trimmed(std::string_view text) {
 
 Result<int64_t> parse_value(const Row& row, std::string_view text) {
   uint64_t number = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, number);
   const size_t power = last - end == 1 ? kSuffixes.find(static_cast<char>(*end & ~0x20)) + 1 : 0;
   if (error == std::errc::invalid_argument || (end != last && power == 0)) {
     return fail(Code::Usage, "{} is {}, but must be a whole number, which K, M, G or T may follow",

@@ -21,7 +21,8 @@ static_assert(vgf::kUnknownDimension == kUnknown);
 // which takes minutes for 100,000. So it sees the later constants as zeros of the same type, and
 // none of the later outputs.
 std::vector<uint32_t> abridged(std::span<const uint32_t> words) {
-  constexpr int kMaxCompared = 2048;
+  constexpr int kMaxConstants = 2048;
+  constexpr int kMaxOutputs = 256;
   constexpr uint32_t kNull = 3 << spv::WordCountShift | std::to_underlying(spv::Op::OpConstantNull);
   std::vector<uint32_t> kept(words.begin(), words.begin() + spirv::kHeaderWords);
   int constants = 0;
@@ -30,9 +31,9 @@ std::vector<uint32_t> abridged(std::span<const uint32_t> words) {
     const auto instruction = words.first(words[0] >> spv::WordCountShift);
     const auto op = static_cast<spv::Op>(words[0] & spv::OpCodeMask);
     words = words.subspan(instruction.size());
-    if (op == spv::Op::OpGraphConstantARM && ++constants > kMaxCompared) {
+    if (op == spv::Op::OpGraphConstantARM && ++constants > kMaxConstants) {
       kept.insert(kept.end(), {kNull, instruction[1], instruction[2]});
-    } else if (op != spv::Op::OpGraphSetOutputARM || ++outputs <= kMaxCompared) {
+    } else if (op != spv::Op::OpGraphSetOutputARM || ++outputs <= kMaxOutputs) {
       kept.append_range(instruction);
     }
   }

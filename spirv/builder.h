@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "spirv/conventions.h"
@@ -15,6 +16,12 @@ using Words = std::vector<uint32_t>;
 
 // With its terminator, padded to whole words.
 Words string_words(std::string_view text);
+
+struct WordsHash {
+  size_t operator()(const Words& words) const {
+    return std::hash<std::string_view>()(text_of(bytes_of(words)));
+  }
+};
 
 // Collects instructions by section, and declares each type and constant once.
 class Builder {
@@ -63,7 +70,8 @@ class Builder {
   std::set<std::string_view> extensions_ = {"SPV_ARM_graph", "SPV_ARM_tensors",
                                             "SPV_KHR_vulkan_memory_model"};
   std::map<Section, Words> sections_;
-  std::map<Words, uint32_t> declared_;  // By the opcode, and every operand but the result.
+  // By the opcode, and every operand but the result.
+  std::unordered_map<Words, uint32_t, WordsHash> declared_;
   std::map<TensorType, uint32_t> tensor_types_;
 };
 

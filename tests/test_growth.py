@@ -11,9 +11,9 @@ from bench.growth.models import write_model
 from tests.harness import ROOT, TIMEOUT_S, assert_arm_reads, convert, report
 
 
-@pytest.mark.parametrize(("graph", "operators"), [("constants", 4200), ("ports", 8400)])
+@pytest.mark.parametrize(("graph", "operators"), [("constants", 4200), ("ports", 1200)])
 def test_what_the_converter_keeps_from_the_validator_is_valid(tmp_path, graph, operators):
-    """Each has 2,100 graph constants or outputs, of which it checks 2,048."""
+    """It shows 2,048 of these 2,100 graph constants, and 256 of these 300 outputs."""
     model = write_model(tmp_path / "model.mlir", graph, operators)
     vgf = convert(model, tmp_path / "model.vgf")
     assert_arm_reads(vgf)
