@@ -134,13 +134,13 @@ def extended(arm_sdk, vgf, prefix):
     return found
 
 
-def test_has_exactly_arms_flags(arm_sdk):
+def test_has_exactly_arms_flags_and_limit(arm_sdk):
     def flags(text):
         return set(re.findall(r"^  (?:-\w, )?--[\w-]+", text, re.MULTILINE))
 
     ours = flags(model_converter("--help").stdout.decode())
-    assert len(ours) == 14
-    assert ours == flags(judge("model-converter", "--help"))
+    assert len(ours) == 15
+    assert ours == flags(judge("model-converter", "--help")) | {"  --limit"}
 
 
 def test_version_starts_with_the_release_that_it_is_compatible_with(arm_sdk):
