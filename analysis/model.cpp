@@ -120,7 +120,8 @@ Failure not_a_model(Bytes file) {
   const auto signature = recognise(text_of(file));
   if (!signature) {
     Failure failure = malformed(
-        "this is neither a TOSA flatbuffer nor a VGF, nor TOSA as JSON or MLIR text in UTF-8");
+        "this is neither a TOSA flatbuffer nor a VGF: it has neither one's identifier, and it is "
+        "not TOSA as JSON or MLIR text in UTF-8");
     failure.error().notes.emplace_back(
         "the tosac command also takes an ExecuTorch .pte, and an Ethos-U .npz or .bin to run, "
         "validate, inspect, diff or check, but it is none of those");
