@@ -4,10 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#define TOML_EXCEPTIONS 0
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
+#include "analysis/toml.h"
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"

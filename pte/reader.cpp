@@ -48,11 +48,22 @@ size_t size_of(const Vector* vector) {
   return vector == nullptr ? 0 : vector->size();
 }
 
+// The verifier does not check that 64-bit elements are aligned.
+template <typename Vector>
+Vector::return_type element(const Vector& vector, uint32_t index) {
+  using Element = Vector::return_type;
+  if constexpr (std::is_arithmetic_v<Element>) {
+    return load<Element>({vector.Data(), vector.size() * sizeof(Element)}, index * sizeof(Element));
+  } else {
+    return vector.Get(index);
+  }
+}
+
 // An absent vector is an empty one.
 template <typename Vector>
 auto items(const Vector* vector) {
   return std::views::iota(0U, static_cast<uint32_t>(size_of(vector))) |
-         std::views::transform([vector](uint32_t i) { return vector->Get(i); });
+         std::views::transform([vector](uint32_t i) { return element(*vector, i); });
 }
 
 std::span<const int32_t> span_of(const flatbuffers::Vector<int32_t>* vector) {
@@ -62,7 +73,7 @@ std::span<const int32_t> span_of(const flatbuffers::Vector<int32_t>* vector) {
 template <typename Vector>
 auto item(const Vector* vector, int64_t index, std::string_view what)
     -> Result<typename Vector::return_type> {
-  if (index >= 0 && std::cmp_less(index, size_of(vector))) return vector->Get(index);
+  if (index >= 0 && std::cmp_less(index, size_of(vector))) return element(*vector, index);
   return malformed("{} {} is named, but there are {}", what, index, size_of(vector));
 }
 
