@@ -57,6 +57,13 @@ function(tosac_test name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
+# tosac_optimise_fully(FILES...): -O3, where speed is the purpose of the build.
+function(tosac_optimise_fully)
+  if(NOT TOSAC_SANITIZED)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  endif()
+endfunction()
+
 # tosac_embed(TARGET FILES...): `#include "embedded/NAME.inc"` gives a file as a string literal.
 function(tosac_embed target)
   foreach(path ${ARGN})

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite(
@@ -9,6 +11,13 @@ pytest.register_assert_rewrite(
     "tests.ethosu.weights",
     "tests.ethosu.u85_weights",
 )
+
+
+def pytest_collection():
+    """Keeps what ./dev sanitizers sets for Python from the programs that the tests start."""
+    if "libclang_rt.asan" in os.environ.get("LD_PRELOAD", ""):
+        del os.environ["LD_PRELOAD"]
+        os.environ["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"].removesuffix(":detect_leaks=0")
 
 
 @pytest.fixture

@@ -195,6 +195,11 @@ set_up_judges() {
   PATH=$toolchain/judges/bin:$PATH
 }
 
+set_up_sanitizers() {
+  set_up_compiler
+  conda_part clang "Clang, its sanitizers and libFuzzer" sanitizer-packages.txt
+}
+
 set_up_linters() {
   locate_toolchain
   conda_part lint "the linters" lint-packages.txt

@@ -1,3 +1,3 @@
 tosac_library(ethosu_compiler PUBLIC tosac_ethosu_timing tosac_tosa TEST_LIBRARIES tosac_testing tosac_ethosu_simulator)
 # Unrolling keeps the encoder's short vectors in registers, which saves a fifth of its time.
-set_source_files_properties(mlw_encoder.cpp mlw_writer.cpp PROPERTIES COMPILE_OPTIONS -O3)
+tosac_optimise_fully(mlw_encoder.cpp mlw_writer.cpp)

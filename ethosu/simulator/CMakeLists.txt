@@ -2,5 +2,4 @@ tosac_library(ethosu_simulator FOLDERS checks PUBLIC tosac_ethosu)
 tosac_embed(tosac_ethosu_simulator covered_modes.txt)
 tosac_embed(tosac_ethosu_simulator covered_u85_modes.txt)
 # -O2 leaves loops of unknown length scalar, and convolutions several times slower.
-set_source_files_properties(input_stage.cpp kernels.cpp output_stage.cpp regions.cpp PROPERTIES
-                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+tosac_optimise_fully(input_stage.cpp kernels.cpp output_stage.cpp regions.cpp)

@@ -1,0 +1,22 @@
+add_library(fuzz_targets STATIC compiled_uses.cpp model_uses.cpp mutators.cpp targets.cpp)
+target_link_libraries(fuzz_targets PUBLIC tosac_inspect)
+target_compile_options(fuzz_targets PRIVATE -O0)
+tosac_warnings(fuzz_targets)
+
+function(fuzz_program name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE fuzz_targets ${ARGN})
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  tosac_warnings(${name})
+endfunction()
+
+fuzz_program(replay)
+fuzz_program(write_seeds tosac_testing)
+fuzz_program(fuzzer)
+if(TOSAC_SANITIZED)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  # It is here for the linters to find.
+  set_target_properties(fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
