@@ -119,8 +119,14 @@ Result<Destination> locate(const OutputFile& file) {
   std::error_code error;
   const fs::path open_files = fs::canonical("/proc/self/fd", error);
   while (true) {
-    const fs::path folder = fs::canonical("." / found.path.parent_path(), error);
-    if (error) return fail(Code::Output, "cannot write: {}", error.message());
+    const fs::path given = "." / found.path.parent_path();
+    fs::path folder = fs::canonical(given, error);
+    // A process may write in its working folder without being let into those above it.
+    if (error == std::errc::permission_denied) {
+      folder = given;
+    } else if (error) {
+      return fail(Code::Output, "cannot write: {}", error.message());
+    }
     const std::string name = found.path.filename();
     found.path = folder / name;
     const fs::path link = fs::read_symlink(found.path, error);

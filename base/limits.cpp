@@ -33,7 +33,7 @@ constinit Row rows[] = {
     {"operators", kM, 256 * kM},
     {"nesting", 6, 64},
     {"tensor-bytes", 2 * kG - 1, 2 * kG - 1},
-    {"memory-bytes", 8 * kG},
+    {"memory-bytes", 32 * kG},
     {"work", 4 * kT},
     {"loop-trips", kM},
     {"unrolled-operators", 64 * kK, 256 * kM},

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
-#include <vector>
 
 #include "base/encoding.h"
 #include "base/text.h"
@@ -52,14 +51,6 @@ Result<> read_line(std::string_view line, const std::string& origin, Ini& file,
   return {};
 }
 
-// A section changes the keys of an earlier one in another letter case, unless it says where its
-// own come from: [Memory_Mode.Dedicated_SRAM] may inherit from Arm's Dedicated_Sram.
-std::string merged_name(const Ini& earlier, const Ini::value_type& section) {
-  const auto alike = find_section(earlier, section.first);
-  return alike == earlier.end() || section.second.contains("inherit") ? section.first
-                                                                      : alike->first;
-}
-
 }  // namespace
 
 bool SectionOrder::operator()(std::string_view a, std::string_view b) const {
@@ -86,10 +77,8 @@ Result<> read_ini(std::string_view path, std::string_view text, Ini& ini) {
     const std::string origin = fmt::format("{}:{}", path, number);
     TRY(within(origin, read_line(line, origin, file, section)));
   }
-  std::vector<std::string> names;
-  for (const Ini::value_type& each : file) names.push_back(merged_name(ini, each));
-  for (size_t i = 0; auto& [name, values] : file) {
-    IniSection& earlier = ini[names[i++]];
+  for (auto& [name, values] : file) {
+    IniSection& earlier = ini[name];
     values.merge(earlier);
     earlier = std::move(values);
   }

@@ -261,11 +261,11 @@ def test_a_zip_bomb(small, tmp_path):
 )
 def test_vast_results_are_refused_before_any_is_computed(save, tmp_path, command):
     body = shape("%times", [2147483647])
-    for i in range(5):
+    for i in range(17):
         body += f"%y{i} = tosa.tile %x, %times : (tensor<1xi8>, !tosa.shape<1>) -> {LARGEST}\n"
-    save(function("%x: tensor<1xi8>", body, {f"%y{i}": LARGEST for i in range(5)}))
+    save(function("%x: tensor<1xi8>", body, {f"%y{i}": LARGEST for i in range(17)}))
     np.save(tmp_path / "x.npy", np.zeros(1, np.int8))
-    assert_past("memory-bytes", f"{5 * 2147483647 + 1} bytes", *command.split(), cwd=tmp_path)
+    assert_past("memory-bytes", f"{17 * 2147483647 + 1} bytes", *command.split(), cwd=tmp_path)
 
 
 def test_vast_work_is_refused_before_any_is_done(save):

@@ -167,7 +167,7 @@ typedef struct tosac_buffer {
   VkDeviceSize size_bytes;  /* At least the port's, or VK_WHOLE_SIZE. */
   VkBufferUsageFlags usage; /* As the buffer was created. */
   /* As passed to vkBindBufferMemory. Only the data-graph back end needs them, to put a tensor on
-   * the same bytes; the sum of the two offsets must then be aligned too. */
+   * the same bytes. On either back end, the sum of the two offsets must be aligned too. */
   VkDeviceMemory memory;
   VkDeviceSize memory_offset_bytes;
 } tosac_buffer;

@@ -82,11 +82,19 @@ def _replace(path: Path, data: bytes) -> None:
         _quietly(os.unlink, partial)
 
 
+def _descriptor_named(path: Path) -> int | None:
+    if not _STREAM.fullmatch(str(path)):
+        return None
+    return int({"stdout": "1", "stderr": "2"}.get(path.name, path.name))
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """A failure leaves an earlier file as it was. A device, pipe or open stream is added to."""
     try:
-        if _STREAM.fullmatch(str(path)) or (path.exists() and not path.is_file()):
-            with path.open("ab") as stream:
+        number = _descriptor_named(path)
+        if number is not None or (path.exists() and not path.is_file()):
+            # Opening the path anew would give another offset than the stream's own.
+            with open(path if number is None else os.dup(number), "wb") as stream:
                 stream.write(data)
         else:
             _replace(Path(os.path.realpath(path)), data)

@@ -1,17 +1,20 @@
 """Standard output that is full, closed or not a pipe, and limits on a process's files."""
 
+import ctypes
 import fcntl
 import os
 import resource
 import shutil
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from tests.harness import (
     BIN,
+    ROOT,
     TIMEOUT_S,
     UPSCALERS,
     assert_identical,
@@ -93,6 +96,32 @@ def test_a_redirection_that_appends_keeps_what_was_there(arguments, tmp_path):
     with open(tmp_path / "log", "ab") as file:
         assert finish(arguments, stdout=file).returncode == 0
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier" + expected]
+
+
+def test_python_writes_at_the_streams_own_offset(tmp_path):
+    script = "import sys, tosac; tosac.convert(sys.argv[1], '/dev/fd/1'); print('later')"
+    env = {"TOSAC_LIBRARY": str(BIN.parent / "lib/libtosac.so"), "PYTHONPATH": ROOT / "python"}
+    with open(tmp_path / "log", "wb") as file:
+        done = finish([sys.executable, "-c", script, MODEL], stdout=file, env=os.environ | env)
+    assert done.returncode == 0, done.stderr
+    expected = convert(MODEL, tmp_path / "m.vgf").read_bytes()
+    assert (tmp_path / "log").read_bytes() == expected + b"later\n"
+
+
+def test_an_output_goes_in_a_working_folder_whose_parent_is_closed(tmp_path):
+    folder = tmp_path / "closed/open"
+    folder.mkdir(parents=True)
+
+    def close_the_parent():
+        folder.parent.chmod(0)
+        # Drops the two capabilities with which root ignores permissions.
+        for capability in (1, 2):
+            ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)
+
+    done = finish([TOSAC, "convert", MODEL, "-o", "m.vgf"], cwd=folder, preexec_fn=close_the_parent)
+    folder.parent.chmod(0o700)
+    assert done.returncode == 0, done.stderr
+    assert (folder / "m.vgf").read_bytes() == convert(MODEL, tmp_path / "m.vgf").read_bytes()
 
 
 def test_a_link_to_a_closed_stream_is_left_alone(tmp_path):
