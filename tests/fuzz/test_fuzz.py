@@ -14,6 +14,7 @@ MUTATIONS = 3000
 # What each finding gives now.
 OUTCOMES = {
     "pte/misaligned_list": "value 21474836480 is named, but there are 18",
+    "pte/nan_scale": "input 2: it needs 103079215056 bytes",
     "profile/accented_key": "line 1: this is not TOML",
     "profile/table_without_a_name": "line 1: this is not TOML",
 }

@@ -164,7 +164,10 @@ class Comparer {
   void add_property_change(const Property& a, const Property& b, Aspect aspect,
                            std::vector<Change>& changes) {
     const bool has_numbers = a.data || b.data || !a.reals.empty() || !b.reals.empty();
-    if (has_numbers ? a.reals == b.reals && is_same_data(a, b) : a.text == b.text) return;
+    const bool has_same_reals = std::ranges::equal(a.reals, b.reals, [](double x, double y) {
+      return x == y || (std::isnan(x) && std::isnan(y));
+    });
+    if (has_numbers ? has_same_reals && is_same_data(a, b) : a.text == b.text) return;
     Change change = {printable(a.name), aspect, a.text, b.text};
     if (has_numbers && a.role != Property::Role::Attribute) change.values = values_of(a, b);
     if (!a.is_numeric && a.data && b.data)
