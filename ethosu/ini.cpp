@@ -51,6 +51,14 @@ Result<> read_line(std::string_view line, const std::string& origin, Ini& file,
   return {};
 }
 
+// A name that starts as Vela spells it is a section of its own, as it is for Vela. One such as
+// MEMORY_MODE.SHARED_SRAM comes from a file in another letter case, and means the earlier section.
+std::string merged_name(const Ini& earlier, const std::string& name) {
+  if (name.starts_with("System_Config.") || name.starts_with("Memory_Mode.")) return name;
+  const auto alike = find_section(earlier, name);
+  return alike == earlier.end() ? name : alike->first;
+}
+
 }  // namespace
 
 bool SectionOrder::operator()(std::string_view a, std::string_view b) const {
@@ -77,8 +85,9 @@ Result<> read_ini(std::string_view path, std::string_view text, Ini& ini) {
     const std::string origin = fmt::format("{}:{}", path, number);
     TRY(within(origin, read_line(line, origin, file, section)));
   }
+  const Ini before = ini;
   for (auto& [name, values] : file) {
-    IniSection& earlier = ini[name];
+    IniSection& earlier = ini[merged_name(before, name)];
     values.merge(earlier);
     earlier = std::move(values);
   }

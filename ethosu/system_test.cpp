@@ -119,10 +119,12 @@ TEST(System, ALaterFileChangesAnEarlierOnesKeys) {
   EXPECT_EQ(system.ports[1].read_latency, 500);
 }
 
-TEST(System, SectionsThatDifferInCaseStayApart) {
+TEST(System, SectionsStayApartUnlessTheirKindIsInAnotherCase) {
   const SystemOptions usual = {{"Arm/vela.ini"}, "Ethos_U65_High_End"};
   EXPECT_EQ(from_text("[System_Config.ETHOS_U65_HIGH_END]\ncore_clock=5", usual).value().clock_hz,
             1e9);
+  EXPECT_EQ(from_text("[SYSTEM_CONFIG.ETHOS_U65_HIGH_END]\ncore_clock=5", usual).value().clock_hz,
+            5);
 
   constexpr std::string_view kDerived =
       "[Memory_Mode.Dedicated_SRAM]\ninherit=Memory_Mode.Dedicated_Sram\narena_cache_size=7";
