@@ -19,6 +19,8 @@ string(JOIN " " CMAKE_C_FLAGS_INIT
 set(CMAKE_CXX_FLAGS_INIT "${CMAKE_C_FLAGS_INIT}")
 # The runtime is shared, so that Python can preload it for libtosac.
 string(APPEND CMAKE_EXE_LINKER_FLAGS_INIT " -fuse-ld=lld -shared-libsan -L${prefix}/lib")
+# It opens libraries on the loader's behalf, and so finds layers by an RPATH but not by a RUNPATH.
+string(APPEND CMAKE_EXE_LINKER_FLAGS_INIT " -Wl,--disable-new-dtags")
 set(CMAKE_SHARED_LINKER_FLAGS_INIT "${CMAKE_EXE_LINKER_FLAGS_INIT}")
 set(CMAKE_MODULE_LINKER_FLAGS_INIT "${CMAKE_EXE_LINKER_FLAGS_INIT}")
 list(APPEND CMAKE_BUILD_RPATH "${runtimes}")

@@ -16,8 +16,16 @@ pytest.register_assert_rewrite(
 def pytest_collection():
     """Keeps what ./dev sanitizers sets for Python from the programs that the tests start."""
     if "libclang_rt.asan" in os.environ.get("LD_PRELOAD", ""):
-        del os.environ["LD_PRELOAD"]
+        os.environ["TOSAC_PYTHON_PRELOAD"] = os.environ.pop("LD_PRELOAD")
         os.environ["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"].removesuffix(":detect_leaks=0")
+
+
+@pytest.fixture
+def spawned_pythons_open_the_library(monkeypatch):
+    from tests import harness
+
+    for name, value in harness.library_environment().items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

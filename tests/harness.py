@@ -31,6 +31,14 @@ def missing(what):
     pytest.skip(f"needs {what}")
 
 
+def library_environment():
+    """For a Python that opens libtosac. A sanitized one needs its runtime loaded first."""
+    if "TOSAC_PYTHON_PRELOAD" not in os.environ:
+        return {}
+    options = os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"
+    return {"LD_PRELOAD": os.environ["TOSAC_PYTHON_PRELOAD"], "ASAN_OPTIONS": options}
+
+
 def corpus(name):
     if not CORPUS.is_dir():
         missing("../shared/corpus")

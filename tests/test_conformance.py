@@ -5,6 +5,7 @@ import pytest
 from tests import harness
 
 
+@pytest.mark.usefixtures("spawned_pythons_open_the_library")
 def test_every_combination_of_types_matches_arms_reference_model(tmp_path):
     harness.package_dir("tosa_tools")
     from tests.conformance import needs, suite
@@ -17,6 +18,7 @@ def test_every_combination_of_types_matches_arms_reference_model(tmp_path):
     assert not failures, "\n".join(failures)
 
 
+@pytest.mark.usefixtures("spawned_pythons_open_the_library")
 def test_some_operators_pass_through_model_converter_on_arms_layer(capsys):
     for name in ("tosa_tools", *harness.ARM_SDK):
         harness.package_dir(name)

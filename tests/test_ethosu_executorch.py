@@ -9,7 +9,7 @@ import pytest
 
 from tests import harness
 from tests.ethosu import vela
-from tests.harness import CASES, ROOT, TIMEOUT_S, UPSCALERS, missing
+from tests.harness import CASES, ROOT, TIMEOUT_S, UPSCALERS, library_environment, missing
 from tests.test_python import tosac
 
 UPSCALER = UPSCALERS[0]
@@ -120,7 +120,7 @@ build("after.bin")
 """
     model = CASES / "linear_640_128/model.tosa"
     command = [vela.program("python"), "-c", script, packager.__file__, model]
-    env = os.environ | {"PYTHONPATH": str(ROOT / "python")}
+    env = os.environ | library_environment() | {"PYTHONPATH": str(ROOT / "python")}
     subprocess.run(command, cwd=tmp_path, env=env, check=True, timeout=TIMEOUT_S)
     inside, after = (tmp_path / name for name in ("inside.bin", "after.bin"))
     assert inside.read_bytes() == our_bin(tmp_path, model, "--target=ethos-u55-128")

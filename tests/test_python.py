@@ -388,7 +388,7 @@ print(runner.run(x)[0])
 
 def test_a_forked_child_keeps_models_but_not_runners(tmp_path):
     model = one_operator_model(tmp_path / "model.tosa", "ABS", "FP32", [2])
-    env = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    env = {**os.environ, **harness.library_environment(), "PYTHONPATH": str(ROOT / "python")}
     command = [sys.executable, "-c", FORK, model]
     error, *outputs = subprocess.check_output(command, env=env, timeout=TIMEOUT_S).splitlines()
     assert b"does not survive a fork" in error and outputs == [b"[1. 2.]"] * 2

@@ -23,6 +23,7 @@ from tests.harness import (
     ROOT,
     TIMEOUT_S,
     TOOLCHAIN,
+    library_environment,
     load_all,
     missing,
     report,
@@ -78,7 +79,13 @@ def test_the_c_program_uses_every_name_of_its_headers(release):
 @each_release
 def test_the_python_script(release, tmp_path):
     package = {"PYTHONPATH": str(ROOT / "python"), "TOSAC_LIBRARY": str(BIN / "../lib/libtosac.so")}
-    assert_program_works(release, tmp_path, [sys.executable, release / "script.py"], **package)
+    assert_program_works(
+        release,
+        tmp_path,
+        [sys.executable, release / "script.py"],
+        **package,
+        **library_environment(),
+    )
 
 
 @pytest.mark.parametrize(
