@@ -44,8 +44,6 @@ struct U85Resources {
   int accumulator_bytes = 0;
   int output_bytes = 0;
   int chaining_bytes = 0;  // In six equal slots.
-  int sram_ports = 0;
-  int external_ports = 0;
 };
 
 // One configuration of the NPU, as facts about the hardware.
