@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -71,7 +72,7 @@ constexpr Signature kSignatures[] = {
 std::optional<Signature> recognise_text(std::string_view text) {
   text = text.substr(0, 1 << 16);
   if (text.contains('\0')) return std::nullopt;
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
   if (text.starts_with('{')) return Signature{.code = Code::Malformed, .what = "JSON"};
   if (text.starts_with('<')) {

@@ -21,12 +21,12 @@ std::optional<size_t> position_of(std::string_view name) {
 }  // namespace
 
 // An empty archive has only its last record.
-bool is_npz(Bytes file) { return ethosu::is_zip(file) || text_of(file).starts_with("PK\5\6"); }
+bool is_npz(Bytes file) { return is_zip(file) || text_of(file).starts_with("PK\5\6"); }
 
 Result<std::vector<NpzMember>> list_npz(Bytes file) {
   std::vector<NpzMember> members;
-  const std::vector<ethosu::ZipEntry> entries = TRY(ethosu::list_zip(file));
-  for (const ethosu::ZipEntry& entry : entries) {
+  const std::vector<ZipEntry> entries = TRY(list_zip(file));
+  for (const ZipEntry& entry : entries) {
     // The Finder adds a shadow of each file that it compresses.
     if (!entry.name.ends_with(kExtension) || entry.name.starts_with("__MACOSX/")) continue;
     const std::string name = entry.name.substr(0, entry.name.size() - kExtension.size());
@@ -40,7 +40,7 @@ Result<std::vector<NpzMember>> list_npz(Bytes file) {
 }
 
 Result<SharedBytes> read_member(const SharedBytes& file, const NpzMember& member) {
-  return ethosu::extract(file, member.entry);
+  return extract(file, member.entry);
 }
 
 }  // namespace tosac

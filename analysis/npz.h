@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/result.h"
-#include "ethosu/zip.h"
+#include "base/zip.h"
 
 // The arrays that numpy.savez and numpy.savez_compressed write.
 namespace tosac {
@@ -15,7 +15,7 @@ namespace tosac {
 struct NpzMember {
   std::string name;                // Without ".npy".
   std::optional<size_t> position;  // Of one that was saved without a name, and so is arr_N.
-  ethosu::ZipEntry entry;
+  ZipEntry entry;
 };
 
 bool is_npz(Bytes file);

@@ -1,1 +1,1 @@
-tosac_library(base PUBLIC fmt::fmt)
+tosac_library(base PUBLIC fmt::fmt PRIVATE ZLIB::ZLIB)

@@ -1,2 +1,2 @@
-tosac_library(ethosu PUBLIC tosac_base PRIVATE ZLIB::ZLIB)
+tosac_library(ethosu PUBLIC tosac_base)
 tosac_embed(tosac_ethosu systems.ini)

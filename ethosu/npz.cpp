@@ -5,7 +5,7 @@
 #include "base/npy_header.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "ethosu/zip.h"
+#include "base/zip.h"
 
 namespace tosac::ethosu {
 namespace {

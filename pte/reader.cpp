@@ -8,6 +8,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/aligned_bytes.h"
 #include "base/limits.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -431,8 +432,7 @@ Result<Program> read(const SharedBytes& file) {
     return unsupported("the program's format is {}, and only {} is supported", quote(identifier),
                        kIdentifier);
   }
-  const bool is_aligned = reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) == 0;
-  const SharedBytes bytes = is_aligned ? file : SharedBytes::copy_of(file.view());
+  const SharedBytes bytes = aligned(file);
   // Segments may take the file past what a flatbuffer can span.
   const size_t span = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   if (!flatbuffers::Verifier(bytes.data(), span, {.max_tables = kMaxTables})

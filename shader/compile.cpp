@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/encoding.h"
 #include "base/sizes.h"
 #include "shader/formats.h"
 #include "shader/glsl.h"
@@ -31,7 +32,7 @@ Result<Words> words_of(Description& description) {
       return failure;
     }
     case Language::Glsl:
-      if (code.starts_with("\xef\xbb\xbf")) code.remove_prefix(3);
+      code = without_byte_order_mark(code);
       if (code.contains('\0')) return malformed("the GLSL holds a zero byte");
       description.entry_point = "main";
       return compile_foreign_glsl(std::string(code));

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <string>
 
-#include "ethosu/zip.h"
+#include "base/zip.h"
 #include "vgf/container.h"
 
 namespace tosac::fuzz {
@@ -157,10 +157,10 @@ void change_module(std::vector<uint8_t>& file, Random& random) {
 // Changes one member, and packs the archive again with the right checksums.
 bool change_member(std::vector<uint8_t>& file, Random& random, const Mutator& blindly) {
   const SharedBytes archive(file);
-  const auto entries = ethosu::list_zip(archive.view());
+  const auto entries = list_zip(archive.view());
   if (!entries || entries->empty()) return false;
-  std::vector<ethosu::ZipMember> members;
-  for (const ethosu::ZipEntry& entry : *entries) {
+  std::vector<ZipMember> members;
+  for (const ZipEntry& entry : *entries) {
     const Result<SharedBytes> contents = extract(archive, entry);
     if (!contents) return false;
     members.push_back({entry.name, {*contents}});

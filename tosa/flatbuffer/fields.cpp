@@ -1,10 +1,9 @@
 #include "tosa/flatbuffer/fields.h"
 
+#include "tosa/declared_rank.h"
+
 namespace tosac::flatbuffer {
 namespace {
-
-// Far past any valid rank, yet short enough to print.
-constexpr int64_t kMaxDeclaredRank = 64;
 
 Tensor vector_of(DType dtype, SharedBytes elements) {
   const auto count = static_cast<int64_t>(elements.size() / size_bytes(dtype));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/aligned_bytes.h"
 #include "base/limits.h"
 
 namespace tosac::flatbuffer {
@@ -9,11 +10,6 @@ namespace {
 
 constexpr size_t kOffsetBytes = sizeof(flatbuffers::uoffset_t);
 constexpr size_t kCostOfTable = 256;  // About what the reader makes of one.
-
-SharedBytes aligned(const SharedBytes& file) {
-  const bool is_aligned = reinterpret_cast<uintptr_t>(file.data()) % sizeof(uint64_t) == 0;
-  return is_aligned ? file : SharedBytes::copy_of(file.view());
-}
 
 // In a larger file, the rest is data that lies outside the flatbuffer.
 size_t flatbuffer_size(size_t file_size) {

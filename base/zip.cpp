@@ -1,4 +1,4 @@
-#include "ethosu/zip.h"
+#include "base/zip.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -8,7 +8,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 
-namespace tosac::ethosu {
+namespace tosac {
 namespace {
 
 constexpr std::string_view kLocalMagic = "PK\3\4";
@@ -189,4 +189,4 @@ Result<Pieces> write_zip(std::span<const ZipMember> members) {
   return pieces;
 }
 
-}  // namespace tosac::ethosu
+}  // namespace tosac

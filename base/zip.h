@@ -9,7 +9,7 @@
 #include "base/result.h"
 
 // As much of the zip format as NumPy's savez and savez_compressed use.
-namespace tosac::ethosu {
+namespace tosac {
 
 struct ZipEntry {
   std::string name;
@@ -36,4 +36,4 @@ struct ZipMember {
 // Stored, with a fixed date, so that the same members give the same bytes. At most 4 GiB.
 Result<Pieces> write_zip(std::span<const ZipMember> members);
 
-}  // namespace tosac::ethosu
+}  // namespace tosac
