@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "tosa/declared_rank.h"
 #include "tosa/inference.h"
 
 namespace tosac {
@@ -76,6 +77,12 @@ void check_operand(Inference& node, const Operand& row, ValueId value) {
   if (!node.require(type.rank() >= row.min_rank && type.rank() <= row.max_rank,
                     "{} is {}, but must have rank {}{}", row.arg, type, row.min_rank,
                     row.max_rank > row.min_rank ? " or more" : "")) {
+    return;
+  }
+  // A splat can be vast, and the shape functions would copy it for each node that shares it.
+  if ((row.kind == Kind::Shape || row.kind == Kind::Ints) &&
+      !node.require(type.element_count() <= 2 * kMaxDeclaredRank,
+                    "{} has {} values, which is far too many", row.arg, type.element_count())) {
     return;
   }
   if (row.length != 0) {

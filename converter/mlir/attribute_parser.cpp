@@ -3,14 +3,20 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "tosa/declared_rank.h"
 #include "tosa/op_table.h"
 
 namespace tosac::mlir {
 namespace {
 
-// Far past any valid rank, yet short enough to print.
-constexpr size_t kMaxDeclaredRank = 64;
 constexpr size_t kMaxAliasedBytes = size_t{4} << 20;
+
+// 0 for one with no items.
+int depth_of(const Attribute& attribute) {
+  int depth = 0;
+  for (const Attribute& item : attribute.items) depth = std::max(depth, depth_of(item) + 1);
+  return depth;
+}
 
 }  // namespace
 
@@ -141,7 +147,8 @@ void AttributeParser::attribute_alias(std::string_view name) {
   // The elements of a constant are not copied, and are counted when they are decoded.
   const size_t bytes =
       value.kind == Attribute::Dense ? 0 : lexer_.since(start).size() + aliased_bytes_ - before;
-  if (!attribute_aliases_.emplace(name, Alias{std::move(value), bytes}).second) {
+  const int depth = depth_of(value);
+  if (!attribute_aliases_.emplace(name, Alias{std::move(value), bytes, depth}).second) {
     lexer_.fail(name, malformed("{} is defined twice", quote(name)));
   }
 }
@@ -149,6 +156,7 @@ void AttributeParser::attribute_alias(std::string_view name) {
 Attribute AttributeParser::expand(Attribute attribute) {
   const auto found = attribute_aliases_.find(attribute.text);
   if (attribute.kind != Attribute::Alias || found == attribute_aliases_.end()) return attribute;
+  lexer_.check_depth(attribute.text, found->second.depth);
   aliased_bytes_ += found->second.bytes;
   if (aliased_bytes_ <= kMaxAliasedBytes) return found->second.value;
   lexer_.fail(attribute.text,

@@ -34,6 +34,7 @@ class AttributeParser {
   struct Alias {
     Attribute value;
     size_t bytes;
+    int depth;
   };
 
   void tensor_type(Type& type);

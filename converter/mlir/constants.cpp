@@ -153,6 +153,15 @@ Result<Buffer> read_resource(const Module& module, std::string_view key, const E
   return bytes;
 }
 
+// Of a decimal that a double cannot hold. from_chars() does not say on which side it is.
+bool is_below_one(std::string_view digits) {
+  const size_t mark = std::min(digits.find_first_of("eE"), digits.size());
+  const std::string exponent(digits.substr(std::min(mark + 1, digits.size())));
+  const auto point = static_cast<double>(std::min(digits.find('.'), mark));
+  const auto first = static_cast<double>(digits.find_first_not_of("0."));
+  return point - first + static_cast<double>(std::strtoll(exponent.c_str(), nullptr, 10)) < 0;
+}
+
 }  // namespace
 
 Result<int64_t> parse_element(std::string_view token, const Element& element) {
@@ -171,11 +180,15 @@ Result<int64_t> parse_element(std::string_view token, const Element& element) {
   if (digits.empty() || parsed.ptr != end || (is_float(element.dtype) && is_hex && is_negative)) {
     return malformed("{} is not a value of {}", quote(token), element.name);
   }
+  if (is_real && parsed.ec != std::errc() && is_below_one(digits)) {
+    return narrow_real(is_negative ? -0.0 : 0.0, element);
+  }
   if (parsed.ec != std::errc()) return does_not_fit(token, element);
   if (is_real) return narrow_real(real, element);
   // A signless integer may be written as either signed or unsigned.
   const uint64_t all_ones = UINT64_MAX >> (64 - element.bits);
-  if (magnitude > (!is_negative ? all_ones : element.is_unsigned ? 0 : all_ones / 2 + 1)) {
+  const uint64_t highest = element.name.starts_with("si") && !is_hex ? all_ones / 2 : all_ones;
+  if (magnitude > (!is_negative ? highest : element.is_unsigned ? 0 : all_ones / 2 + 1)) {
     return does_not_fit(token, element);
   }
   return from_bits(is_negative ? -magnitude : magnitude, element);

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/limits.h"
 #include "converter/mlir/printer.h"
 #include "converter/mlir/reader.h"
 #include "tosa/printer.h"
@@ -186,6 +187,13 @@ TEST(MlirErrors, NestingHasALimit) {
        }) {
     expect_error(text, Unsupported, "nested past the limit of 100");
   }
+  const std::string wrapping = repeated("[", 60) + "{}" + repeated("]", 60);
+  const auto wrapped = [&](std::string_view name) {
+    return fmt::format(fmt::runtime(wrapping), name);
+  };
+  const std::string alias = "#a = " + wrapped("1") + "\n";
+  EXPECT_TRUE(read(alias + "#b = [#a]\n" + in_function("")));
+  expect_error(alias + "#b = " + wrapped("#a"), Unsupported, "nested past the limit of 100");
   expect_error(with_constant("dense<" + repeated("[", 100000)), Malformed, "is never closed");
   expect_error(with_constant("dense<0> : tensor<" + repeated("1x", 100000) + "i8>"), Unsupported,
                "the rank is 100000");
@@ -211,6 +219,54 @@ TEST(MlirErrors, ASmallFileCannotStandForAVastGraph) {
                             repeated(fmt::format("call @f{}() : () -> () ", i + 1), 2));
   }
   expect_error(doubling, Unsupported, "expand past the limit");
+}
+
+TEST(MlirErrors, EachResultCountsHoweverShortItsType) {
+  const ScopedLimit small(Limit::ExpansionBytes, 1 << 16);
+  const auto custom = [](int results) {
+    return in_function(fmt::format(
+        R"("tosa.custom"() {{operator_name = "a", domain_name = "b", implementation_attrs = ""}})"
+        " : () -> ({}!t) loc(unknown)",
+        repeated("!t,", results - 1)));
+  };
+  EXPECT_TRUE(read(custom(10)));
+  expect_error(custom(10'000), Unsupported, "expand past the limit");
+}
+
+TEST(MlirErrors, AVastShapeIsRefusedBeforeItIsUsed) {
+  expect_error(in_function(R"(
+      %s = tosa.const_shape {values = dense<1> : tensor<20000xindex>} : () -> !tosa.shape<20000>
+      %0 = tosa.reshape %x, %s : (!t, !tosa.shape<20000>) -> !t)"),
+               Malformed, "shape has 20000 values, which is far too many");
+}
+
+TEST(MlirErrors, NarrowingNeverChangesASign) {
+  const auto cast_to = [](std::string_view element) {
+    return in_function(fmt::format(R"(
+        %k = arith.constant dense<3000000000> : tensor<ui32>
+        %0 = tosa.cast %k : (tensor<ui32>) -> tensor<{}>)",
+                                   element));
+  };
+  EXPECT_TRUE(read(cast_to("i32")));
+  expect_error(cast_to("i64"), Unsupported, "tosa.cast on ui32 is not in TOSA 1.0");
+  EXPECT_TRUE(read(with_constant("dense<200> : tensor<i8>")));
+  EXPECT_TRUE(read(with_constant("dense<[-128, 127]> : tensor<2xsi8>")));
+  expect_error(with_constant("dense<200> : tensor<si8>"), Malformed, "does not fit");
+}
+
+TEST(MlirErrors, ABoundTooSmallForADoubleIsZero) {
+  const auto clamp_to = [](std::string_view bound) {
+    return print(read(fmt::format(R"(!t = tensor<2xf64>
+        func.func @main(%x: !t) -> !t {{
+          %0 = tosa.clamp %x {{min_val = -1.0 : f64, max_val = {} : f64}} : (!t) -> !t
+          return %0 : !t }})",
+                                  bound))
+                     .value());
+  };
+  EXPECT_EQ(clamp_to("1.0e-400"), clamp_to("0.0"));
+  EXPECT_EQ(clamp_to("0." + repeated("0", 400) + "1"), clamp_to("0.0"));
+  EXPECT_EQ(clamp_to("1" + repeated("0", 400) + ".0e-1"), clamp_to("1.0e400"));
+  EXPECT_NE(clamp_to("1.0e400"), clamp_to("0.0"));
 }
 
 TEST(MlirErrors, EveryTruncationIsRefused) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 namespace tosac::mlir {
@@ -49,8 +50,7 @@ size_t escape_length(std::string_view text) {
 
 }  // namespace
 
-Source::Source(std::string_view text) : text_(text), line_starts_{0} {
-  if (text_.starts_with("\xef\xbb\xbf")) text_.remove_prefix(3);
+Source::Source(std::string_view text) : text_(without_byte_order_mark(text)), line_starts_{0} {
   const char line_end = text_.contains('\n') ? '\n' : '\r';
   for (size_t at = 0; (at = text_.find(line_end, at)) != std::string_view::npos;) {
     line_starts_.push_back(++at);
@@ -197,10 +197,14 @@ void Lexer::fail_expecting(std::string_view what) {
                                                quote(token_.text.substr(0, kMaxShown))));
 }
 
+void Lexer::check_depth(std::string_view where, int more) {
+  if (depth_ + more <= kMaxDepth) return;
+  fail(where, unsupported("this is nested past the limit of {}", kMaxDepth));
+}
+
 Lexer::Nesting::Nesting(Lexer& lexer) : lexer_(lexer) {
-  if (++lexer.depth_ > kMaxDepth) {
-    lexer.fail(lexer.token_.text, unsupported("this is nested past the limit of {}", kMaxDepth));
-  }
+  lexer.check_depth(lexer.token_.text, 1);
+  ++lexer.depth_;
 }
 
 std::string unquote(std::string_view token) {

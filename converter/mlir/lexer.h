@@ -77,7 +77,10 @@ class Lexer {
   void fail_expecting(std::string_view what);
   [[nodiscard]] const Result<>& status() const { return status_; }
 
-  // Counts the parser's recursion for as long as it lives, and fails past a fixed depth.
+  // Fails if something `more` levels deep would, here, be past a fixed depth.
+  void check_depth(std::string_view where, int more);
+
+  // Counts the parser's recursion for as long as it lives, and checks its depth.
   class Nesting {
    public:
     explicit Nesting(Lexer& lexer);

@@ -23,6 +23,11 @@ using Values = std::vector<ValueId>;
 constexpr size_t kCostOfOperation = 512;
 constexpr int kMaxCallDepth = 32;
 
+// With an alias for its type, a value may take next to no text.
+size_t cost_of_value(const TensorType& type) {
+  return sizeof(Value) + type.shape.size() * sizeof(int64_t);
+}
+
 // Where a node's origin comes from.
 enum class Origins { Locations, Lines };
 
@@ -44,10 +49,11 @@ bool takes_unsigned(Op op, std::span<const Type> operands, std::span<const Type>
                               Op::LogicalLeftShift,
                               Op::LogicalRightShift};
   if (op == Op::Cast && operands.size() == 1 && results.size() == 1) {
-    const DType from = element_of(operands[0])->dtype;
-    const DType to = element_of(results[0])->dtype;
-    const bool widens = info(to).bits > info(from).bits && element_of(operands[0])->is_unsigned;
-    return !is_float(from) && !is_float(to) && !widens;
+    const Element from = *element_of(operands[0]);
+    const Element to = *element_of(results[0]);
+    const bool is_copy = to.dtype == from.dtype && to.is_unsigned;  // Once it is narrowed.
+    const bool widens = to.bits > from.bits && from.is_unsigned && !is_copy;
+    return !is_float(from.dtype) && !is_float(to.dtype) && !widens;
   }
   return op >= Op::Const || info(op).fusion == Fusion::View || std::ranges::contains(kSignless, op);
 }
@@ -58,7 +64,7 @@ void spell_out_sizes(Graph& graph, Node& node) {
   if (node.operands.size() != info(node.op).operands.size() || node.results.size() != 1) return;
   const ValueId sizes = node.operands.back();
   if (!graph.is_constant(sizes) || graph.type(sizes).dtype != DType::Shape ||
-      is_static(graph.constant(sizes).integers()) ||
+      graph.type(sizes).element_count() > kMaxRank || is_static(graph.constant(sizes).integers()) ||
       !is_static(graph.type(node.operands[0]).shape)) {
     return;
   }
@@ -143,7 +149,8 @@ class RegionReader {
   Result<ValueId> capture(std::string_view where, ValueId outer) {
     if (const auto known = captures_.find(outer); known != captures_.end()) return known->second;
     const Value& value = outer_->graph_.value(outer);
-    TRY(program_.spend(where, 3 * value.name.size() + (value.data ? value.data->size() : 0)));
+    const size_t data_bytes = value.data ? value.data->size() : 0;
+    TRY(program_.spend(where, cost_of_value(value.type) + 3 * value.name.size() + data_bytes));
     return captures_[outer] = value.data
                                   ? graph_.add_constant({value.type, *value.data}, value.name)
                                   : captured_[outer] = graph_.add_value(value.type, value.name);
@@ -261,6 +268,7 @@ class RegionReader {
       if (is_declared && region.arguments[i].type.kind == Type::Tensor) {
         type.shape = region.arguments[i].type.shape;
       }
+      TRY(program_.spend(owner.text, cost_of_value(type)));
       const ValueId input = graph_.add_input(std::move(type), {});
       // A region that declares no arguments reaches the operands by their own names.
       if (!region.arguments.empty()) arguments.push_back(input);
@@ -362,6 +370,7 @@ class RegionReader {
     node.operands.append_range(inputs);
     for (size_t i = 0; i < op.result_types.size(); ++i) {
       TensorType type = TRY(program_.tensor_type(op.result_types[i]));
+      TRY(program_.spend(op.text, cost_of_value(type)));
       Provenance found = TRY(provenance(op, i));
       node.results.push_back(graph_.add_value(std::move(type), std::move(found.name)));
     }
@@ -436,7 +445,8 @@ Result<Graph> read_mlir(std::string_view text, std::vector<std::string>& warning
   std::vector<std::string> repeated;
   graph = Graph();
   graph = TRY(build(module, Origins::Lines, repeated));
-  return Failure(verify(*graph).error());
+  TRY(verify(*graph));
+  return graph;
 }
 
 }  // namespace tosac
