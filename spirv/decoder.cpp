@@ -21,13 +21,21 @@ Failure mismatch(std::string_view what, const TensorType& given, const Type& dec
 }
 
 // How a converter spells IDENTITY. It may be of a type that the operator itself does not take.
-bool is_copy(const NodeView& node, const TensorType& result) {
-  if (node.op() == Op::Concat) {
-    return node.node().operands.size() == 2 && !is_static(result.shape) &&
-           node.input_type().dtype == result.dtype &&
-           compatible(node.input_type().shape, result.shape);
+bool is_copy(const Graph& graph, const Node& node, const TensorType& result) {
+  if (node.op == Op::Concat && node.operands.size() == 2) {
+    const ValueId axis = node.operands[0];
+    const TensorType& input = graph.type(node.operands[1]);
+    if (!graph.is_constant(axis) || graph.type(axis) != TensorType{DType::Int32}) return false;
+    const int64_t index = graph.constant(axis).integers()[0];
+    return index >= 0 && index < input.rank() && !is_static(result.shape) &&
+           input.dtype == result.dtype && compatible(input.shape, result.shape);
   }
-  return node.op() == Op::Reshape && node.input_type() == result && is_static(result.shape);
+  if (node.op != Op::Reshape || graph.type(node.operands[0]) != result) return false;
+  const ValueId sizes = node.operands[1];
+  if (!is_static(result.shape) || !graph.is_constant(sizes)) return false;
+  // SPIR-V has no empty array, so the shape of a scalar is spelt in several ways.
+  return result.rank() == 0 || (graph.type(sizes) == TensorType{DType::Shape, {result.rank()}} &&
+                                graph.constant(sizes).integers() == result.shape);
 }
 
 class Decoder {
@@ -196,7 +204,7 @@ class Decoder {
     }
     const std::vector<Type> types = TRY(result_types(row, type_id));
     const NodeView view(graph_, node);
-    if (types[0].ranked && is_copy(view, types[0].tensor)) return define(id, view.input());
+    if (types[0].ranked && is_copy(graph_, node, types[0].tensor)) return define(id, view.input());
     if (row.op == Op::Reshape && types[0].ranked && types[0].tensor.rank() == 0) {
       node.operands.back() = graph_.add_constant(shape_tensor({}));
     }

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "tosa/declared_rank.h"
 
 namespace tosac::spirv {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 using Operands = std::span<const uint32_t>;
 using enum spv::Op;
 
-// Far past any valid rank, yet short enough to print.
-constexpr int64_t kMaxDeclaredRank = 64;
 // Parsing a word takes about as long as copying this many bytes.
 constexpr int64_t kCostOfWord = 16;
 
@@ -210,7 +209,8 @@ class Parser {
     shape.assign(rank, kUnknown);
     if (in.size() == 3) return type;
     const auto sizes = module_.constants.find(in[3]);
-    if (sizes == module_.constants.end() || sizes->second.type.shape != Shape{rank}) {
+    if (sizes == module_.constants.end() || sizes->second.type.shape != Shape{rank} ||
+        is_float(sizes->second.type.dtype)) {
       return malformed("%{} is not a shape of rank {}", in[3], rank);
     }
     shape = sizes->second.integers();

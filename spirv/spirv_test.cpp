@@ -133,6 +133,23 @@ TEST(SpirvDecoder, ReadsAnArgmaxWhoseRankZeroResultIsStoredAsOneElement) {
             graph_text("%a = argmax(int8[2]{0})  %y = reshape(%a, [1])"));
 }
 
+TEST(SpirvDecoder, DropsAReshapeOnlyIfItsShapeAgrees) {
+  const auto reshaped = [](std::string_view sizes) {
+    return decoded(fmt::format("%c = OpConstantComposite %row {}", sizes),
+                   "%y = OpExtInst %square %tosa RESHAPE %x %c");
+  };
+  EXPECT_FALSE(reshaped("%n2 %n2").contains("reshape")) << reshaped("%n2 %n2");
+  EXPECT_TRUE(reshaped("%n1 %n2").starts_with("RESHAPE")) << reshaped("%n1 %n2");
+}
+
+TEST(SpirvDecoder, RefusesAShapeOfFloats) {
+  const std::string text = decoded(R"(
+      %float = OpTypeFloat 32  %half = OpConstant %float 0.5  %floats = OpTypeArray %float %n1
+      %sizes = OpConstantComposite %floats %half  %odd = OpTypeTensorARM %int %n1 %sizes)",
+                                   "%y = OpExtInst %square %tosa ABS %x");
+  EXPECT_TRUE(text.contains("is not a shape of rank 1")) << text;
+}
+
 TEST(SpirvDecoder, NamesWhatIsWrong) {
   const std::string_view cases[][3] = {
       {R"(%big = OpConstant %int 2000000000  %s = OpConstantComposite %list2 %big %big

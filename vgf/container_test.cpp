@@ -100,6 +100,12 @@ TEST(VgfContainer, RefusesOtherVersionsAndIndicesOutOfRange) {
   EXPECT_EQ(error_of(write(container)), "module 1 is named, but the file has 1");
 }
 
+TEST(VgfContainer, ReadsASectionOfOverAMillionTables) {
+  Container container = example();
+  container.resources.resize(500'001, container.resources[0]);
+  EXPECT_EQ(read(SharedBytes(write(container))).value().resources.size(), 500'001);
+}
+
 TEST(VgfContainer, RefusesEntriesThatShareTheirWayToAVastSize) {
   flatbuffers::FlatBufferBuilder builder;
   const std::vector<uint32_t> words(10'000);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/aligned_bytes.h"
 #include "vgf/container.h"
 #include "vgf/layout.h"
 #include "vgf/schema_generated.h"
@@ -37,12 +38,12 @@ struct Section {
 
 template <typename Root>
 Result<Section<Root>> open(const SharedBytes& file, Extent extent, std::string_view what) {
-  SharedBytes bytes = TRY(part(file, extent, what));
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % kAlignment != 0) {
-    bytes = SharedBytes::copy_of(bytes.view());
-  }
+  const SharedBytes bytes = aligned(TRY(part(file, extent, what)));
+  // Unless tables are shared, each takes four bytes or more.
+  const auto max_tables = static_cast<uint32_t>(std::max<size_t>(bytes.size() / 4, 1'000'000));
   if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE ||
-      !flatbuffers::Verifier(bytes.data(), bytes.size()).VerifyBuffer<Root>()) {
+      !flatbuffers::Verifier(bytes.data(), bytes.size(), {.max_tables = max_tables})
+           .VerifyBuffer<Root>()) {
     return malformed("{} is corrupt", what);
   }
   return Section<Root>{bytes, flatbuffers::GetRoot<Root>(bytes.data())};
