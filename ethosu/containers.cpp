@@ -27,8 +27,7 @@ Result<> check_port(const IoTensor& port, const Executable& executable) {
   if (port.region == kConstantsRegion) room = static_cast<int64_t>(executable.constants.size());
   if (port.region == kScratchRegion) room = executable.scratch_bytes;
   if (port.region == kFastScratchRegion) room = executable.fast_scratch_bytes.value_or(room);
-  int64_t bytes = port.element_bytes;
-  for (const int64_t size : port.shape) bytes = saturating_product(bytes, size);
+  const int64_t bytes = port.size_bytes();
   if (port.offset_bytes < 0 || bytes > room - port.offset_bytes) {
     return malformed("it needs {} bytes at offset {}, but region {} has {}", bytes,
                      port.offset_bytes, port.region, room);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/sizes.h"
 #include "ethosu/commands.h"
 
 namespace tosac::ethosu {
@@ -17,6 +18,10 @@ struct IoTensor {
   int region = kScratchRegion;
   int64_t offset_bytes = 0;
 
+  // It saturates. No size may be negative.
+  [[nodiscard]] int64_t size_bytes() const {
+    return std::ranges::fold_left(shape, int64_t{element_bytes}, saturating_product);
+  }
   bool operator==(const IoTensor&) const = default;
 };
 

@@ -142,7 +142,6 @@ class StreamOutliner {
         program_(program),
         found_(check::find_layers(program, executable)),
         memory_(std::move(memory)),
-
         constants_(found_.layers.size()) {}
 
   Result<Outline> run() && {
@@ -190,6 +189,9 @@ class StreamOutliner {
   Result<> fetch(const ethosu::Dma& dma) {
     if (dma.indices) return {};
     if (!dma.is_linear()) TRY(spend(dma.planes * dma.rows));
+    const int64_t bytes = saturating_product(dma.planes * dma.rows, dma.source.bytes);
+    copied_bytes_ += std::min(bytes, INT64_MAX - copied_bytes_);
+    TRY(check_limit(Limit::Work, copied_bytes_, "its DMAs copy {} bytes or more"));
     for (int64_t plane = 0; plane < dma.planes; ++plane) {
       for (int64_t row = 0; row < dma.rows; ++row) {
         const auto at = [&](ethosu::Range range, ethosu::DmaStrides strides) {
@@ -221,7 +223,9 @@ class StreamOutliner {
   Result<> read_slice(const Kernel& kernel, Constants& constants) {
     TRY(ethosu::checks::check_limits(kernel, *program_.accelerator));
     const int64_t depth = kernel.computed().depth;
-    TRY(spend(depth * weights_per_channel(kernel)));
+    int64_t stream_bytes = 0;  // With their padding, they can outnumber the weights.
+    for (const ethosu::CoreStreams& core : kernel.streams) stream_bytes += core.weights.bytes;
+    TRY(spend(std::max(depth * weights_per_channel(kernel), stream_bytes)));
     for (const ethosu::Record& record : TRY(read_records(kernel, memory_))) {
       constants.biases.push_back(record.bias);
       constants.scales.push_back(real_of(record.scale));
@@ -241,10 +245,7 @@ class StreamOutliner {
   Result<> read_operand(const FeatureMap& map, size_t operand, Constants& constants) {
     std::vector<int64_t>& values = constants.operands[operand];
     if (map.storage == ethosu::Storage::Scalar) values = {map.scalar};
-    const bool is_all_padding = std::min(map.extent.height, map.extent.width) < 1;
-    if (!map.in_memory() || is_all_padding ||
-        !constants.parts.emplace(operand, map.bases[0]).second)
-      return {};
+    if (!map.in_memory() || !constants.parts.emplace(operand, map.bases[0]).second) return {};
     TRY(spend(saturating_product(map.extent.elements(), sizeof(int64_t))));
     std::vector<int64_t> row(map.extent.width * map.extent.depth);
     // Scratch that nothing has written is no constant.
@@ -333,6 +334,7 @@ class StreamOutliner {
   const ethosu::Program& program_;
   check::StreamLayers found_;
   ethosu::Regions memory_;
+  int64_t copied_bytes_ = 0;
   int64_t elements_ = 0;              // Read so far.
   std::vector<Constants> constants_;  // Per layer.
   Outline out_;                       // Its first activations are numbered as sources are.

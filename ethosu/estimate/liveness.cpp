@@ -145,9 +145,8 @@ void touch_all(Tracker& tracker, const Dma& dma) {
 
 void touch_all(Tracker& tracker, const std::vector<IoTensor>& tensors, Touch how) {
   for (const IoTensor& tensor : tensors) {
-    const int64_t bytes =
-        std::ranges::fold_left(tensor.shape, int64_t{tensor.element_bytes}, saturating_product);
-    tracker.touch({tensor.region, tensor.offset_bytes, std::min(bytes, kAddressLimit)}, how);
+    tracker.touch(
+        {tensor.region, tensor.offset_bytes, std::min(tensor.size_bytes(), kAddressLimit)}, how);
   }
 }
 

@@ -23,12 +23,9 @@ Unit unit_of(const Kernel& kernel) {
   return kernel.ifm2 ? Unit::Elementwise : Unit::Unary;
 }
 
-// The registers can describe an input that is all padding, or larger than any memory.
 timing::Shape shape_of(const Extent& extent) {
-  const auto size = [](int64_t value) {
-    return static_cast<int>(std::clamp<int64_t>(value, 1, 1 << 24));
-  };
-  return {size(extent.height), size(extent.width), size(extent.depth)};
+  return {static_cast<int>(extent.height), static_cast<int>(extent.width),
+          static_cast<int>(extent.depth)};
 }
 
 timing::Map map_of(const FeatureMap& map) {

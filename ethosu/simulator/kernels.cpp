@@ -88,9 +88,7 @@ Result<> run_pool(const Kernel& k, Machine& machine) {
   int32_t padding = k.kind == KernelKind::MaxPool ? INT32_MIN : 0;
   if (k.kind == KernelKind::MinPool) padding = INT32_MAX;
   const Plane<int32_t> input = TRY(read_padded_ifm(k, padding, machine));
-  // A U55 or U65 divides by itself only with padding.
-  const bool divides =
-      k.kind == KernelKind::AveragePool && (k.is_padded() || machine.accelerator.is_u85());
+  const bool divides = k.divides_average(machine.accelerator);
   const auto compute = [&](int64_t y, int64_t x, std::span<int64_t> sums) {
     for_each_tap(k, input, y, x, [&](const int32_t* pixel) {
       if (k.kind == KernelKind::MaxPool) {
@@ -167,7 +165,7 @@ Result<int64_t> simulation_cost(const Kernel& k) {
   constexpr int64_t kMaxElements = int64_t{1} << 28;
   constexpr int64_t kElementCost = 64;  // Of reading, writing or decoding one.
   const int64_t taps = int64_t{k.y.taps()} * k.x.taps();
-  const bool across_depth = k.kind == KernelKind::Conv || k.kind == KernelKind::ReduceSum;
+  const bool across_depth = k.sums_channels();
   const int64_t per_output = taps * (across_depth ? k.ifm.extent.depth : 1);
   int64_t weights = 0;  // At most, with those that pad the stream.
   if (k.has_weights()) {

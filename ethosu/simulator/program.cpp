@@ -97,6 +97,13 @@ std::string_view name_of(KernelKind kind) {
   return kNames[std::to_underlying(kind)];
 }
 
+std::string region_name(int region) {
+  if (region == kConstantsRegion) return "the constants";
+  if (region == kScratchRegion) return "scratch";
+  if (region == kFastScratchRegion) return "fast scratch";
+  return region == kOnChipRegion ? "the on-chip RAM" : fmt::format("region {}", region);
+}
+
 std::array<int, 3> axes_of(u85::Transpose transpose) {
   switch (transpose) {
     case u85::Transpose::Hwc: break;

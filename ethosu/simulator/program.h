@@ -14,6 +14,10 @@
 // A command stream's operations, each with what the registers say of it.
 namespace tosac::ethosu {
 
+inline constexpr int64_t kMaxRegionBytes = int64_t{1} << 31;
+
+std::string region_name(int region);
+
 struct Extent {
   int64_t height = 1;
   int64_t width = 1;
@@ -229,6 +233,16 @@ struct Kernel {
   // A bias and a scale per channel, from memory. A pool that has them has no weights.
   [[nodiscard]] bool has_records() const { return !streams.empty(); }
   [[nodiscard]] bool reads_ifm2() const { return ifm2 && ifm2->in_memory(); }
+  [[nodiscard]] bool sums_channels() const {
+    return kind == KernelKind::Conv || kind == KernelKind::ReduceSum;
+  }
+  [[nodiscard]] bool continues_chain() const {
+    return ifm.storage == Storage::Chain || (ifm2 && ifm2->storage == Storage::Chain);
+  }
+  // A U55 or U65 divides an average by itself only with padding.
+  [[nodiscard]] bool divides_average(const Accelerator& accelerator) const {
+    return kind == KernelKind::AveragePool && (is_padded() || accelerator.is_u85());
+  }
   // The OFM's extent before any transposition.
   [[nodiscard]] Extent computed() const;
   [[nodiscard]] bool is_padded() const {

@@ -8,15 +8,6 @@
 namespace tosac::ethosu {
 namespace {
 
-constexpr int64_t kMaxRegionBytes = int64_t{1} << 31;
-
-std::string region_name(int region) {
-  if (region == kConstantsRegion) return "the constants";
-  if (region == kScratchRegion) return "scratch";
-  if (region == kFastScratchRegion) return "fast scratch";
-  return region == kOnChipRegion ? "the on-chip RAM" : fmt::format("region {}", region);
-}
-
 // Elements that are next to each other in memory, and in a row of a feature map.
 struct Run {
   int64_t address = 0;
@@ -80,10 +71,15 @@ auto narrower(ElementType type) {
 
 Result<> check_written(const std::vector<uint8_t>& written, const Range& range) {
   if (range.bytes == 0) return {};
-  const auto* gap =
-      static_cast<const uint8_t*>(std::memchr(written.data() + range.address, 0, range.bytes));
-  if (gap == nullptr) return {};
-  return malformed("it reads byte {} of {}, which nothing has written", gap - written.data(),
+  const int64_t end = range.address + range.bytes;
+  const int64_t held = std::min<int64_t>(end, std::ssize(written)) - range.address;
+  int64_t gap = range.address;
+  if (held > 0) {
+    const void* zero = std::memchr(written.data() + range.address, 0, held);
+    gap = zero != nullptr ? static_cast<const uint8_t*>(zero) - written.data() : gap + held;
+  }
+  if (gap == end) return {};
+  return malformed("it reads byte {} of {}, which nothing has written", gap,
                    region_name(range.region));
 }
 
@@ -122,15 +118,16 @@ Result<Regions::Region*> Regions::reach(const Range& range, bool writing) {
                      writing ? "writes" : "reads", range.bytes, range.address,
                      region_name(range.region), region.begin, region.end);
   }
-  const int64_t end = range.address + range.bytes;
-  if (end > std::ssize(region.bytes)) TRY(grow(range.region, end));
+  if (writing) TRY(grow(range));
   return &region;
 }
 
-Result<> Regions::grow(int region, int64_t size_bytes) {
-  Region& grown = regions_[region];
+Result<> Regions::grow(const Range& range) {
+  Region& grown = regions_[range.region];
+  const int64_t size_bytes = range.address + range.bytes;
+  if (size_bytes <= std::ssize(grown.bytes)) return {};
   const int64_t more_bytes = 2 * (size_bytes - std::ssize(grown.bytes));  // With their flags.
-  if (region == kFastScratchRegion && unstated_bytes_left_) {
+  if (range.region == kFastScratchRegion && unstated_bytes_left_) {
     TRY(spend_expansion(*unstated_bytes_left_, more_bytes,
                         "the accesses to a fast scratch of no stated size"));
   }
@@ -145,7 +142,7 @@ Result<> Regions::grow(int region, int64_t size_bytes) {
 Result<Bytes> Regions::read(const Range& range) {
   const Region* region = TRY(reach(range, false));
   TRY(check_written(region->written, range));
-  return Bytes(region->bytes).subspan(range.address, range.bytes);
+  return range.bytes == 0 ? Bytes() : Bytes(region->bytes).subspan(range.address, range.bytes);
 }
 
 Result<> Regions::write(const Range& range, Bytes bytes) {
@@ -158,6 +155,7 @@ Result<> Regions::write(const Range& range, Bytes bytes) {
 
 Result<> Regions::copy(const Range& source, const Range& destination) {
   const Region* from = TRY(reach(source, false));
+  TRY(grow(source));
   Region* to = TRY(reach(destination, true));
   if (source.bytes == 0) return {};
   for (const auto part : {&Region::bytes, &Region::written}) {
@@ -174,7 +172,7 @@ Result<> Regions::read_row(const FeatureMap& map, int64_t y, std::span<int64_t> 
   for_each_run(map, y, [&](const Run& run) {
     if (!status) return;
     status = check_written(region->written, {map.region, run.address, run.count * map.type.bytes});
-    convert(region->bytes.data() + run.address, values.subspan(run.index, run.count));
+    if (status) convert(region->bytes.data() + run.address, values.subspan(run.index, run.count));
   });
   return status;
 }

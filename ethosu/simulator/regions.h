@@ -37,7 +37,7 @@ class Regions {
   };
 
   Result<Region*> reach(const Range& range, bool writing);
-  Result<> grow(int region, int64_t size_bytes);
+  Result<> grow(const Range& range);
 
   std::array<Region, kOnChipRegion + 1> regions_;
   int64_t held_bytes_ = 0;

@@ -86,7 +86,7 @@ void RegisterFile::read_window(Kernel& k) {
   };
   k.ifm.extent.height = stored(k.y, k.computed().height);
   k.ifm.extent.width = stored(k.x, k.computed().width);
-  if (k.kind == KernelKind::Conv || k.kind == KernelKind::ReduceSum) {
+  if (k.sums_channels()) {
     k.ifm.extent.depth = count(Command::IfmDepthM1);
   }
 }

@@ -34,9 +34,7 @@ Result<Range> range_of(const IoTensor& tensor) {
   if (tensor.element_bytes < 1 || std::ranges::min(tensor.shape) < 0) {
     return malformed("its size is negative");
   }
-  const int64_t bytes =
-      std::ranges::fold_left(tensor.shape, int64_t{tensor.element_bytes}, saturating_product);
-  return Range{tensor.region, tensor.offset_bytes, bytes};
+  return Range{tensor.region, tensor.offset_bytes, tensor.size_bytes()};
 }
 
 Result<> write_input(const IoTensor& tensor, Bytes bytes, Regions& memory) {

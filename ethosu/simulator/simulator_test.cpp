@@ -6,6 +6,7 @@
 #include <map>
 #include <random>
 
+#include "base/limits.h"
 #include "ethosu/simulator/mlw_decoder.h"
 #include "ethosu/simulator/stream.h"
 
@@ -102,6 +103,7 @@ TEST(Simulator, NamesWhatItDoesNotRun) {
   expect("Ethos-U55 with 64 MACs", [](Sample& s) { s.config_word = 0x00001006; });
   expect("mode: CONV scaled per channel from int32, truncating", OfmPrecision, 0x4001);
   expect("mode: the built-in tanh", Activation, 3);
+  expect("mode: clamp on int32", OfmPrecision, 0x8005);
   expect("mode: IFM in left and right tiles", IfmWidth0M1, 0);
   expect("DMA with strides", [](Sample& s) {
     s.registers[Dma0DstRegion] = 0x201;
@@ -118,6 +120,34 @@ TEST(Simulator, RefusesBadCommands) {
   expect("IFM_UPSCALE holds a reserved value", IfmUpscale, 3);
   expect("two cores", ParallelMode, 1);
   expect("leaves no input", IfmPadTop, 1);
+}
+
+TEST(Simulator, RefusesAPayloadThatNoNpuTakes) {
+  const auto error_of = [](const std::vector<uint32_t>& words) {
+    const Result<Stream> stream = read_stream(bytes_of(words));
+    return stream ? "none" : stream.error().text();
+  };
+  const Accelerator& u55 = *find_accelerator("ethos-u55-128");
+  const Accelerator& u85 = *find_accelerator("ethos-u85-256");
+  std::vector<uint32_t> words = {0x31504F43,  1, u55.config_word, u55.id_word, 1, u55.config_word,
+                                 u55.id_word, 2};
+  EXPECT_EQ(error_of(words), "none");
+  std::vector<uint32_t> two_npus = words;
+  two_npus[5] = u85.config_word, two_npus[6] = u85.id_word;
+  EXPECT_EQ(error_of(two_npus), "the driver payload names both ethos-u55-128 and ethos-u85-256");
+  words.back() |= kMaxStreamWords >> 8;
+  words.resize(words.size() + kMaxStreamWords);
+  EXPECT_EQ(error_of(words), "the commands pass the hardware's limit of 16 MiB");
+}
+
+TEST(Simulator, TakesNoMemoryForAReadOfWhatNothingHasWritten) {
+  const ScopedLimit small(Limit::MemoryBytes, 1 << 20);
+  Sample sample;
+  sample.registers[IfmBase0] = 1 << 28;
+  Executable executable = sample.executable();
+  executable.scratch_bytes = 1 << 29;
+  EXPECT_TRUE(outcome(executable).contains("reads byte 268435456 of scratch, which nothing"))
+      << outcome(executable);
 }
 
 TEST(Simulator, GuardsMemory) {

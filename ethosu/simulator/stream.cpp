@@ -114,13 +114,18 @@ Result<Stream> read_stream(Bytes payload) {
                        words * 4, offset, payload.size());
     }
     if (action == DriverAction::Configuration) {
-      stream.accelerator =
+      const Accelerator* named =
           TRY(identify(load<uint32_t>(payload, offset), load<uint32_t>(payload, offset + 4)));
+      if (const Accelerator* earlier = std::exchange(stream.accelerator, named);
+          earlier != nullptr && earlier != named) {
+        return malformed("the driver payload names both {} and {}", earlier->name, named->name);
+      }
     } else if (commands) {
       return unsupported("the driver payload holds more than one command stream");
+    } else if (words >= kMaxStreamWords) {
+      return malformed("the commands pass the hardware's limit of 16 MiB");
     } else {
       commands = payload.subspan(offset, words * 4);
-      stream.offset_bytes = offset;
     }
     offset += words * 4;
   }

@@ -29,7 +29,6 @@ struct Instruction {
 
 struct Stream {
   const Accelerator* accelerator = nullptr;
-  size_t offset_bytes = 0;  // Of the first command in the payload.
   std::vector<Instruction> instructions;
 };
 

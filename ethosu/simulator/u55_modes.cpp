@@ -109,6 +109,10 @@ void add_activation(Modes& modes, const Kernel& k) {
     if (k.activation != Activation::None) modes.add("clamp before a table");
     if (k.activation_min > k.activation_max) modes.add("clamp to an empty range");
   }
+  // The registers have 16 bits. Vela leaves them at their widest for a result of 32.
+  if (seen.bytes == 4 && (k.activation_min != INT16_MIN || k.activation_max != INT16_MAX)) {
+    modes.add("clamp on int32");
+  }
   if (k.activation == Activation::Tanh) modes.add("the built-in tanh");
   if (k.activation == Activation::Sigmoid) modes.add("the built-in sigmoid");
   if (k.activation != Activation::Table) return;

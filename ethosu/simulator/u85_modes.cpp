@@ -227,9 +227,7 @@ void add_output(Modes& modes, const Kernel& k) {
     modes.add("OFM {} of {} bits reversed in {}", layout, bits_of(k.ofm), axis);
   }
   if (transposed && reversed) modes.add("OFM transposed and reversed");
-  const bool ends_chain =
-      k.ifm.storage == Storage::Chain || (k.ifm2 && k.ifm2->storage == Storage::Chain);
-  if ((transposed || reversed) && (!k.ofm.in_memory() || ends_chain)) {
+  if ((transposed || reversed) && (!k.ofm.in_memory() || k.continues_chain())) {
     modes.add("OFM transposed or reversed in a chain");
   }
   if ((transposed || reversed) && k.ofm.in_memory() &&

@@ -6,6 +6,7 @@
 #include "ethosu/simulator/checks/checks.h"
 #include "ethosu/simulator/simulator.h"
 #include "ethosu/simulator/stream.h"
+#include "ethosu/simulator/weights.h"
 #include "ethosu/u85_commands.h"
 
 // Vela's streams prove the arithmetic, in tests/ethosu. These tests are about bad streams.
@@ -106,6 +107,21 @@ TEST(U85Simulator, RefusesToHoldAHugeChain) {
     s.both[OfmStrideY] = 16384;
     s.first[IfmBroadcast] = s.first[Ifm2Broadcast] = 3;
   });
+}
+
+TEST(U85Simulator, LooksAtTheWeightsBeforeLayingOutAVastWindow) {
+  Sample sample;
+  sample.last = {
+      {IfmPrecision, 1},      {IfmRegion, 1},     {OfmPrecision, 1}, {KernelWidthM1, 2047},
+      {KernelHeightM1, 2047}, {WeightLength, 16}, {ScaleLength, 16}, {Conv, 0}};
+  Executable executable = sample.executable();
+  executable.constants = SharedBytes(std::vector<uint8_t>(16));
+  const Result<Program> program = decode_program(executable.payload.view());
+  ASSERT_TRUE(program) << program.error().text();
+  Regions memory = Regions::create(executable, *program->accelerator).value();
+  const auto& kernel = std::get<Kernel>(program->operations.at(2).action);
+  EXPECT_EQ(read_weights(kernel, *program->accelerator, memory).error().text(),
+            "16 bytes are too few for the weights of a 2048x2048 window from 1 channels to 1");
 }
 
 TEST(U85Simulator, SurvivesChangedBits) {

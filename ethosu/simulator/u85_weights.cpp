@@ -68,17 +68,16 @@ std::vector<int64_t> subkernel_taps(const Kernel& k, const Feed& feed, int top, 
   return taps;
 }
 
-// Each holds the taps of one round. Sub-kernels go down before they go across.
-using Rounds = std::vector<std::vector<int64_t>>;
-std::vector<Rounds> subkernels(const Kernel& k, const Feed& feed) {
-  std::vector<Rounds> all;
+// The taps of each, round after round, with the idle ones. They go down before they go across.
+std::vector<std::vector<int64_t>> subkernels(const Kernel& k, const Feed& feed) {
+  std::vector<std::vector<int64_t>> all;
   for (int left = 0; left < k.x.taps(); left += k.subkernel / k.x.dilation) {
     for (int top = 0; top < k.y.taps(); top += k.subkernel / k.y.dilation) {
       const std::vector<int64_t> taps = subkernel_taps(k, feed, top, left);
-      Rounds& rounds = all.emplace_back();
+      std::vector<int64_t>& rounds = all.emplace_back();
       for (auto tap = taps.begin(); tap != taps.end(); tap += feed.round_taps) {
-        rounds.emplace_back(tap, tap + feed.round_taps)
-            .resize(feed.round_taps + feed.idle_taps, kNoTap);
+        rounds.insert(rounds.end(), tap, tap + feed.round_taps);
+        rounds.insert(rounds.end(), feed.idle_taps, kNoTap);
       }
     }
   }
@@ -90,14 +89,15 @@ template <typename Visit>
 void for_each_round(const Kernel& k, const Feed& feed, Visit visit) {
   const int64_t outputs = k.computed().depth;
   const int64_t inputs = k.kind == KernelKind::Depthwise ? 1 : k.ifm.extent.depth;
-  const std::vector<Rounds> pieces = subkernels(k, feed);
+  const auto pieces = subkernels(k, feed);
+  const size_t round = feed.round_taps + feed.idle_taps;
   const auto visit_blocks = [&](int64_t first_output, int64_t first_input) {
     const int64_t last_output = std::min(first_output + k.block.depth, outputs);
     const int64_t last_input = std::min(first_input + feed.block_inputs, inputs);
-    for (const Rounds& rounds : pieces) {
+    for (const std::span<const int64_t> rounds : pieces) {
       for (int64_t i = first_input; i < last_input; i += feed.pass_inputs) {
         for (int64_t o = first_output; o < last_output; o += feed.outputs) {
-          for (const std::vector<int64_t>& taps : rounds) visit(o, i, taps);
+          for (size_t t = 0; t < rounds.size(); t += round) visit(o, i, rounds.subspan(t, round));
         }
       }
     }
@@ -188,6 +188,18 @@ Result<std::vector<int16_t>> read_u85_weights(const Kernel& k, const Accelerator
     return malformed("a block of depth {} is not whole microblocks of depth {}", k.block.depth,
                      feed.outputs);
   }
+  const bool depthwise = k.kind == KernelKind::Depthwise;
+  const int64_t inputs = depthwise ? 1 : k.ifm.extent.depth;
+  const int64_t area = int64_t{k.y.taps()} * k.x.taps();
+  // Before any memory goes on a window that has no limit.
+  constexpr int64_t kMostWeightsPerByte = 64;  // In a run of zeros, eight for each bit.
+  int64_t bytes = 0;
+  for (const CoreStreams& stream : k.streams) bytes += TRY(memory.read(stream.weights)).size();
+  if (saturating_product(outputs * inputs, area) > kMostWeightsPerByte * bytes) {
+    return malformed(
+        "{} bytes are too few for the weights of a {}x{} window from {} channels to {}", bytes,
+        k.y.taps(), k.x.taps(), inputs, outputs);
+  }
   size_t count = 0;
   for_each_round(k, feed, [&](int64_t, int64_t, std::span<const int64_t> taps) {
     count += taps.size() * feed.outputs * feed.pass_inputs;
@@ -199,9 +211,6 @@ Result<std::vector<int16_t>> read_u85_weights(const Kernel& k, const Accelerator
     cursors[i] = streams[i].data();
   }
 
-  const bool depthwise = k.kind == KernelKind::Depthwise;
-  const int64_t inputs = depthwise ? 1 : k.ifm.extent.depth;
-  const int64_t area = int64_t{k.y.taps()} * k.x.taps();
   std::vector<int16_t> weights(outputs * area * inputs);
   bool stray = false;
   for_each_round(

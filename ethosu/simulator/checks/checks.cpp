@@ -14,7 +14,6 @@ namespace tosac::ethosu {
 namespace checks {
 namespace {
 
-constexpr int64_t kMaxRegionBytes = int64_t{1} << 31;
 constexpr int64_t kEffortOfAStep = 64;
 constexpr int64_t kTableSlotBytes = 256;
 
@@ -55,7 +54,7 @@ bool works_in_place(const Traffic& traffic, const Access& read) {
                             kernel.x.stride == 1 && !kernel.is_padded() &&
                             kernel.upscale == Upscale::None && !kernel.is_resize();
   const bool pointwise =
-      read.map == &kernel.ifm ? keeps_pixels && !sums_channels(kernel) : !kernel.weights_from_ifm2;
+      read.map == &kernel.ifm ? keeps_pixels && !kernel.sums_channels() : !kernel.weights_from_ifm2;
   return pointwise && kernel.transpose == u85::Transpose::Hwc &&
          kernel.reverse == u85::Reverse::None && same_addresses(*read.map, *traffic.write.map);
 }
@@ -136,6 +135,7 @@ class Checker {
  private:
   struct Region {
     int64_t bytes = 0;
+    int64_t reach_bytes = 0;  // The end of the furthest access so far.
     ByteSet written;
   };
 
@@ -184,7 +184,17 @@ class Checker {
     if (end > kMaxRegionBytes) {
       return unsupported("the {} ends past the 2 GiB that can be checked", access.operand);
     }
+    if (!footprint.empty()) TRY(reach(footprint.region(), end));
     return spend(footprint.effort());
+  }
+
+  // There is a bit for each byte up to the furthest of each region, and of any for `overlaps_`.
+  Result<> reach(int region, int64_t end) {
+    if (end <= regions_[region].reach_bytes) return {};
+    regions_[region].reach_bytes = end;
+    const auto reaches = std::views::transform(regions_, &Region::reach_bytes);
+    const int64_t bits = std::ranges::fold_left(reaches, std::ranges::max(reaches), std::plus());
+    return check_limit(Limit::MemoryBytes, bits / 8, "the checks need {} bytes or more");
   }
 
   Result<> check_addresses(const Traffic& traffic) {
@@ -296,10 +306,6 @@ Result<> for_each(Checker& checker, Result<> (Checker::*action)(const IoTensor&)
 
 Result<> check_program(const Program& program, const Executable& executable) {
   using checks::Checker;
-  if (!program.operations.empty() &&
-      std::cmp_greater_equal(program.operations.back().word, kMaxStreamWords)) {
-    return malformed("the commands pass the hardware's limit of 16 MiB");
-  }
   Checker checker(*program.accelerator, executable);
   TRY(for_each(checker, &Checker::declare, "input", executable.inputs));
   TRY(for_each(checker, &Checker::declare, "output", executable.outputs));

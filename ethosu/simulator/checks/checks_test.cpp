@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "base/limits.h"
 #include "ethosu/simulator/checks/footprint.h"
 
 namespace tosac::ethosu {
@@ -157,7 +158,6 @@ TEST(Checks, FindMisalignment) {
 }
 
 TEST(Checks, FindWhatTheHardwareCannotTake) {
-  expect("limit of 16 MiB", [](Sample& s) { s.program.operations.back().word = 1 << 22; });
   expect("a sum of int32 channels needs NHWC", [](Sample& s) {
     Kernel& sum = s.kernel(Add) =
         kernel_of(KernelKind::ReduceSum, dense(kMiddle, {1, 1, 16}), dense(kOutput, {1, 1, 1}));
@@ -183,6 +183,13 @@ TEST(Checks, FindWrongAddresses) {
          [](Sample& s) { s.executable.inputs.push_back({.offset_bytes = 9}); });
   expect("output 0: the tensor covers",
          [](Sample& s) { s.executable.outputs[0].offset_bytes = 4000; });
+}
+
+TEST(Checks, CountTheirOwnMemory) {
+  const ScopedLimit small(Limit::MemoryBytes, 1 << 20);
+  expect("sound", [](Sample&) {});
+  expect("the checks need 268",
+         [](Sample& s) { s.executable.inputs.push_back({.region = 3, .offset_bytes = 1 << 30}); });
 }
 
 TEST(Checks, AllowWorkInPlaceOnlyElementForElement) {

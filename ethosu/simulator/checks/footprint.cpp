@@ -143,13 +143,6 @@ std::optional<int64_t> Overlaps::within(const Footprint& footprint) {
   return found;
 }
 
-std::string region_name(int region) {
-  if (region == kConstantsRegion) return "the constants";
-  if (region == kScratchRegion) return "scratch";
-  if (region == kFastScratchRegion) return "fast scratch";
-  return region == kOnChipRegion ? "the on-chip RAM" : fmt::format("region {}", region);
-}
-
 std::string place(int region, int64_t address) {
   return fmt::format("byte {} of {}", address, region_name(region));
 }

@@ -99,7 +99,6 @@ class Overlaps {
   int64_t effort_ = 0;
 };
 
-std::string region_name(int region);
 std::string place(int region, int64_t address);  // "byte 48 of scratch"
 
 }  // namespace tosac::ethosu::checks

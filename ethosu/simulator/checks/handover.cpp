@@ -42,11 +42,6 @@ Result<> check_chained_input(const FeatureMap& input, const Operation* before) {
 
 }  // namespace
 
-bool continues_chain(const Kernel& kernel) {
-  return kernel.ifm.storage == Storage::Chain ||
-         (kernel.ifm2 && kernel.ifm2->storage == Storage::Chain);
-}
-
 Result<> Handover::step(const Operation& operation) {
   const auto* kernel = std::get_if<Kernel>(&operation.action);
   if (kernel == nullptr) {
@@ -75,7 +70,7 @@ Result<> Handover::finish() const {
 
 Result<> Handover::check_chain(const Kernel& kernel) const {
   const bool is_chained = kernel.ofm.storage == Storage::Chain;
-  if (!is_chained && chain_.empty() && !continues_chain(kernel)) return {};
+  if (!is_chained && chain_.empty() && !kernel.continues_chain()) return {};
   if (kernel.transpose != u85::Transpose::Hwc || kernel.reverse != u85::Reverse::None) {
     return malformed("the OFM of a kernel in a chain cannot be transposed or reversed");
   }
@@ -87,12 +82,12 @@ Result<> Handover::check_chain(const Kernel& kernel) const {
                      chain_.size());
   }
   if (chain_.empty()) {
-    if (continues_chain(kernel)) return malformed("it reads a chaining buffer that holds nothing");
+    if (kernel.continues_chain()) return malformed("it reads a chaining buffer that holds nothing");
     if (!kernel.is_resize() && kernel.kind != KernelKind::NullPool) return {};
     return malformed("such a kernel cannot start a chain");
   }
 
-  if (!continues_chain(kernel)) return finish();
+  if (!kernel.continues_chain()) return finish();
   TRY(check_alike(kernel, chain_.back()));
   TRY(check_chained_input(kernel.ifm, chain_.back()));
   if (kernel.ifm2) TRY(check_chained_input(*kernel.ifm2, chain_.back()));
@@ -111,7 +106,7 @@ Result<> Handover::check_chain(const Kernel& kernel) const {
 // The registers of the inputs, and OFM_PRECISION, do not carry into, along or out of a chain.
 Result<> Handover::check_registers(const Operation& operation) {
   const Kernel& kernel = kernel_of(&operation);
-  const bool is_in_chain = continues_chain(kernel) || kernel.ofm.storage == Storage::Chain;
+  const bool is_in_chain = kernel.continues_chain() || kernel.ofm.storage == Storage::Chain;
   if (is_in_chain) cleared_word_ = last_kernel_word_;
   const std::optional<Instruction>& write = kernel.oldest_format_write;
   if (write && write->word < cleared_word_) {

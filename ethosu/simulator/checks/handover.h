@@ -9,9 +9,6 @@
 // block, or as one block in the accumulators.
 namespace tosac::ethosu::checks {
 
-// Whether it reads a chaining buffer.
-bool continues_chain(const Kernel& kernel);
-
 class Handover {
  public:
   Result<> step(const Operation& operation);

@@ -66,9 +66,8 @@ Result<> check_window(const Kernel& kernel, const Accelerator& accelerator) {
   if (std::max(y.stride, x.stride) > 3) {
     return malformed("the stride is {}x{}, but the limit is 3", y.stride, x.stride);
   }
-  // The NPU divides a padded average by itself, and a U85 any. It has no other limit.
-  const bool divides =
-      kernel.kind == KernelKind::AveragePool && (kernel.is_padded() || accelerator.is_u85());
+  const bool divides = kernel.divides_average(accelerator);
+  // A U85 has no other limit.
   if (accelerator.is_u85() && !divides) return {};
   const int64_t max_height = divides ? 8 : kernel.has_weights() ? 64 : 256;
   const int64_t max_width = divides ? 8 : max_height * max_height;
@@ -150,12 +149,8 @@ Result<> check_multiple(std::string_view owner, std::string_view what, int64_t v
   return malformed("the {}'s {}, {}, is not a multiple of {}", owner, what, value, multiple);
 }
 
-bool sums_channels(const Kernel& kernel) {
-  return kernel.kind == KernelKind::Conv || kernel.kind == KernelKind::ReduceSum;
-}
-
 int64_t ifm_block_depth(const Kernel& kernel, const Accelerator& accelerator) {
-  if (!sums_channels(kernel)) return kernel.block.depth;
+  if (!kernel.sums_channels()) return kernel.block.depth;
   if (accelerator.is_u85()) return u85_summed_depth(kernel, accelerator);
   const int64_t depth = kernel.ifm.extent.depth;
   if (kernel.ifm.type.bytes == 2) return round_up(std::min<int64_t>(depth, 16), 4);
@@ -182,7 +177,7 @@ Result<> check_limits(const Kernel& kernel, const Accelerator& accelerator) {
   TRY(check_window(kernel, accelerator));
   if (accelerator.is_u85()) {
     TRY(check_u85_operands(kernel));
-    return continues_chain(kernel) ? Result<>() : check_u85_block(kernel, accelerator);
+    return kernel.continues_chain() ? Result<>() : check_u85_block(kernel, accelerator);
   }
   if (kernel.kind == KernelKind::ReduceSum && kernel.ifm.bricks && kernel.ifm.type.bytes == 4) {
     return malformed("the IFM is NHCWB16, but a sum of int32 channels needs NHWC");

@@ -13,8 +13,6 @@ Result<> check_limits(const Dma& dma, const Accelerator& accelerator);
 Result<> check_multiple(std::string_view owner, std::string_view what, int64_t value,
                         int64_t multiple);
 
-// Whether each output channel needs every input channel.
-bool sums_channels(const Kernel& kernel);
 // How many input channels the NPU fetches at a time.
 int64_t ifm_block_depth(const Kernel& kernel, const Accelerator& accelerator);
 // The rows or columns that it fetches at a time for so many outputs.

@@ -48,7 +48,7 @@ struct Jobs {
 
 Jobs jobs_of(const Kernel& kernel, const Accelerator& accelerator) {
   Jobs jobs = {block_counts(kernel), ifm_block_depth(kernel, accelerator)};
-  if (!sums_channels(kernel)) return jobs;
+  if (!kernel.sums_channels()) return jobs;
   jobs.per_block = ceil_div(kernel.ifm.extent.depth, jobs.input_depth);
   // A U85 may reuse the input that it holds, so a job that reads nothing new is not relied on.
   if (accelerator.is_u85()) jobs.blocks.depth = 1;
@@ -75,7 +75,7 @@ Box job_input(const Kernel& kernel, const FeatureMap& map, const Jobs& jobs, int
   }
   const int64_t channel = job % jobs.per_block * jobs.input_depth;
   const Interval channels =
-      sums_channels(kernel) ? Interval{channel, channel + jobs.input_depth} : output.c;
+      kernel.sums_channels() ? Interval{channel, channel + jobs.input_depth} : output.c;
   if (&map != &kernel.ifm)
     return kernel.weights_from_ifm2 ? Box{{0, 1}, output.c, channels} : output;
   const int64_t upscale = kernel.upscale == Upscale::None ? 1 : 2;

@@ -183,7 +183,7 @@ class InputRam {
   InputRam(const Kernel& kernel, const Accelerator& accelerator, int64_t block_depth)
       : kernel_(kernel) {
     const int64_t bytes = input_bytes(kernel);
-    int64_t depth = sums_channels(kernel) ? u85_summed_depth(kernel, accelerator) : block_depth;
+    int64_t depth = kernel.sums_channels() ? u85_summed_depth(kernel, accelerator) : block_depth;
     const int size = depth * bytes > 32 ? 2 : depth * bytes > 16 ? 1 : 0;
     if (kernel.kind == KernelKind::Conv) depth = std::min(depth, kernel.ifm.extent.depth);
     const std::array<Area, 3>& units = kernel.microblock->ifm_units;
