@@ -125,6 +125,11 @@ def test_the_limits_on_a_command_stream(small, name, value):
     assert_past(name, value, *command.split(), "--limit", f"{name}=1", cwd=small)
 
 
+def test_diff_counts_the_dmas_of_a_stream_as_work(small):
+    arguments = ["diff", "model.npz", "model.npz", "--limit", "work=1"]
+    assert_past("work", r"its DMAs copy \d+ bytes", *arguments, cwd=small)
+
+
 def test_the_constants_of_the_kernels_count_as_memory(tmp_path):
     model = write_model(tmp_path / "model.mlir", "constants", 200)
     arguments = ["bench", model, "--no-cache", "--limit", "memory-bytes=8K"]
@@ -228,6 +233,41 @@ def branches(path, depth, width):
 def test_regions_that_multiply(tmp_path):
     model = branches(tmp_path / "model.tosa", 6, 30)
     assert_past("expansion-bytes", "the reused regions", "inspect", model)
+
+
+def test_a_long_name_that_many_branches_capture(tmp_path):
+    name = "x" * 100_000
+    results = [str(i) for i in range(2000)]
+    arms = {"then_graph": "arm", "else_graph": "arm"}
+    main = {
+        "tensors": [tensor(each, "BOOL", []) for each in [name, "c", "short", *results]],
+        "operators": [
+            operator("IDENTITY", [name], ["short"]),
+            *(operator("COND_IF", ["c"], [each], **arms) for each in results),
+        ],
+        "inputs": [name, "c"],
+        "outputs": ["0"],
+    }
+    arm = {"tensors": [], "operators": [], "inputs": [], "outputs": ["short"]}
+    assert_past(
+        "expansion-bytes", "more bytes", "inspect", write_block(tmp_path / "m.tosa", main, arm=arm)
+    )
+
+
+def test_a_long_name_of_a_variable_that_is_often_read(tmp_path):
+    variable = tensor("v", "BOOL", [], variable=True, variable_name="x" * 1_000_000, data=[1])
+    block = {"tensors": [variable], "operators": [], "inputs": [], "outputs": ["v"] * 2000}
+    assert_past("expansion-bytes", "more bytes", "inspect", write_block(tmp_path / "m.tosa", block))
+
+
+def test_json_that_would_overflow_a_flatbuffer(tmp_path):
+    model = tmp_path / "model.json"
+    with model.open("w") as file:
+        file.write('{"regions": [{"blocks": [{"inputs": [')
+        file.writelines(['"",' * (1 << 20)] * 150)
+    message = capped("inspect", model, status=4)
+    model.unlink()
+    assert "may hold more than the 2 GiB of a flatbuffer" in message
 
 
 def test_nesting_can_be_raised(tmp_path):

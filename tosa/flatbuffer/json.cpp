@@ -5,6 +5,7 @@
 #include <memory>
 #include <sstream>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "tosa/flatbuffer/reader.h"
 #include "tosa/flatbuffer/schema_text.h"
@@ -17,11 +18,22 @@ namespace {
 
 using namespace flatbuffer;
 
-// Two characters can make four bytes of a flatbuffer, which holds 2 GiB.
 constexpr size_t kMaxJsonBytes = size_t{1000} << 20;
 // A byte of data takes up to four characters, or about twenty when it is indented on its own line.
 constexpr size_t kMaxWrittenBytes = size_t{200} << 20;
 constexpr size_t kMaxIndentedBytes = size_t{1} << 20;
+
+// The most that the parser can make of it, which it would not check against a flatbuffer's 2 GiB.
+// `0,` makes four bytes, `{},` eight and `"",` twelve.
+size_t flatbuffer_bound(std::string_view text) {
+  size_t bytes = 0;
+  for (const char c : text) {
+    const bool is_space = c == ' ' || c == '\t' || c == '\r' || c == '\n';
+    const bool is_dear = c == '"' || c == '\'' || c == '{';
+    bytes += is_space ? 1 : is_dear ? 6 : 2;
+  }
+  return bytes;
+}
 
 // A parser that runs out of memory in a schema would free parts of itself twice, so it is leaked.
 std::unique_ptr<flatbuffers::Parser> parser_with_schema() {
@@ -86,7 +98,7 @@ Result<> require_inline_data(const SharedBytes& file) {
 }  // namespace
 
 bool is_tosa_json(std::string_view file) {
-  if (file.starts_with("\xef\xbb\xbf")) file.remove_prefix(3);
+  file = without_byte_order_mark(file);
   file.remove_prefix(std::min(file.find_first_not_of(" \t\r\n"), file.size()));
   return file.starts_with('{') && file.substr(0, 1 << 16).contains("regions");
 }
@@ -94,6 +106,9 @@ bool is_tosa_json(std::string_view file) {
 Result<Graph> read_tosa_json(std::string_view text, std::vector<std::string>& warnings) {
   if (text.size() > kMaxJsonBytes) {
     return unsupported("the JSON is past the limit of {} MiB", kMaxJsonBytes >> 20);
+  }
+  if (flatbuffer_bound(text) >= FLATBUFFERS_MAX_BUFFER_SIZE) {
+    return unsupported("the JSON may hold more than the 2 GiB of a flatbuffer");
   }
   if (const size_t at = text.find('\0'); at != std::string_view::npos) {
     return malformed("the JSON has a zero byte at offset {}", at);

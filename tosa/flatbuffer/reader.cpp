@@ -18,6 +18,8 @@ using namespace flatbuffer;
 using Name = std::string_view;
 
 constexpr size_t kNoOperator = SIZE_MAX;
+// About the bytes of a value or a node that the graph gets with no table of its own in the file.
+constexpr size_t kCostOfMention = 512;
 
 // What the blocks of a file share.
 struct File {
@@ -158,14 +160,22 @@ class BlockReader {
       return malformed("the block declares no tensor or shape {}", quote(name));
     Symbol symbol = *TRY(outer_->find(name));
     symbol.producer = kNoOperator;
-    file_.source.spend(symbol.stored.size());
-    TRY(file_.source.status());
-    if (!symbol.variable) symbol.value = capture(TRY(outer_->use(symbol)));
+    TRY(spend(kCostOfMention + symbol.stored.size()));
+    if (!symbol.variable) {
+      const ValueId outer = TRY(outer_->use(symbol));
+      symbol.value = TRY(capture(outer));
+    }
     return &symbols_.emplace(name, std::move(symbol)).first->second;
   }
 
-  ValueId capture(ValueId outer) {
+  Result<> spend(size_t bytes) {
+    file_.source.spend(bytes);
+    return file_.source.status();
+  }
+
+  Result<ValueId> capture(ValueId outer) {
     const Value& value = outer_->graph_.value(outer);
+    TRY(spend(3 * value.name.size()));  // Both bodies and their ports get it.
     if (value.data) return graph_.add_constant({value.type, *value.data}, value.name);
     ValueId& inner = captured_[outer];
     if (!inner.valid()) inner = graph_.add_value(value.type, value.name);
@@ -178,8 +188,7 @@ class BlockReader {
     if (symbol.value.valid()) return malformed("is listed twice");
     if (!symbol.ranked) return unsupported("has no rank, but the rank of an input must be known");
     if (symbol.type.dtype == DType::Shape) return unsupported("is a shape, not a tensor");
-    define(symbol, graph_.add_input(symbol.type, std::string(name)));
-    return {};
+    return define(symbol, graph_.add_input(symbol.type, std::string(name)));
   }
 
   Result<> add_output(Name name) {
@@ -215,7 +224,8 @@ class BlockReader {
     return {};
   }
 
-  ValueId variable_name(const Symbol& symbol) {
+  Result<ValueId> variable_name(const Symbol& symbol) {
+    TRY(spend(kCostOfMention + symbol.variable->size()));
     return graph_.add_constant(string_attribute(*symbol.variable));
   }
 
@@ -223,19 +233,22 @@ class BlockReader {
   Result<ValueId> use(const Symbol& symbol) {
     if (symbol.variable) {
       const ValueId value = graph_.add_value(symbol.type, std::string(symbol.name));
-      graph_.nodes.push_back({Op::VariableRead, {variable_name(symbol)}, {value}});
+      const ValueId name = TRY(variable_name(symbol));
+      graph_.nodes.push_back({Op::VariableRead, {name}, {value}});
       return value;
     }
     if (symbol.value.valid()) return symbol.value;
     return malformed("{} is neither an input nor the output of an operator", quote(symbol.name));
   }
 
-  void define(Symbol& symbol, ValueId value) {
+  Result<> define(Symbol& symbol, ValueId value) {
     if (symbol.variable) {
-      graph_.nodes.push_back({Op::VariableWrite, {variable_name(symbol), value}});
+      const ValueId name = TRY(variable_name(symbol));
+      graph_.nodes.push_back({Op::VariableWrite, {name, value}});
     } else {
       symbol.value = value;
     }
+    return {};
   }
 
   Result<> add_operator(const Operator& op) {
@@ -286,8 +299,7 @@ class BlockReader {
         (output.ranked && !compatible(given.shape, output.type.shape))) {
       return malformed("copies {} to {}", given, output.type);
     }
-    define(output, value);
-    return {};
+    return define(output, value);
   }
 
   Result<> add_node(const Operator& op) {
@@ -314,7 +326,7 @@ class BlockReader {
       }
     }
     const std::vector<ValueId> results = graph_.nodes.emplace_back(std::move(node)).results;
-    for (size_t i = 0; i < op.outputs.size(); ++i) define(*op.outputs[i], results[i]);
+    for (size_t i = 0; i < op.outputs.size(); ++i) TRY(define(*op.outputs[i], results[i]));
     return {};
   }
 
