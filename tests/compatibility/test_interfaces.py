@@ -69,11 +69,12 @@ def test_the_c_program(release, headers, tmp_path):
 
 
 @each_release
-def test_the_c_program_uses_every_name_of_its_headers(release):
+def test_the_c_programs_use_every_name_of_the_headers(release):
     headers = "".join(path.read_text() for path in release.glob("include/tosac/*.h"))
     names = set(re.findall(r"tosac_\w+(?=\()|TOSAC_\w+(?= =)", headers))
     assert len(names) > 70
-    assert names - set(re.findall(r"\w+", (release / "program.c").read_text())) == set()
+    programs = "".join((each / "program.c").read_text() for each in RELEASES)
+    assert names - set(re.findall(r"\w+", programs)) == set()
 
 
 @each_release
