@@ -15,7 +15,7 @@ import pytest
 
 from bench.growth.models import write_model
 from bench.growth.programs import write_program
-from tests.harness import BIN, ROOT, TIMEOUT_S, convert, operator, tensor, tosac, write_block
+from tests.harness import BIN, CASES, ROOT, TIMEOUT_S, convert, operator, tensor, tosac, write_block
 
 CAP_BYTES = 768 << 20
 NPU = "ethos-u85-256"
@@ -117,7 +117,7 @@ def test_a_limit_is_exact_and_the_flag_moves_it(small, name, needed, command):
         ("npu-operations", "the stream has 2 operations"),
         ("npu-check-steps", r"\d+ steps"),
         ("work", r"the simulator's work comes to \d+"),
-        ("memory-bytes", r"the simulator needs up to \d+ bytes"),
+        ("memory-bytes", r"the checks need \d+ bytes"),
     ],
 )
 def test_the_limits_on_a_command_stream(small, name, value):
@@ -125,9 +125,15 @@ def test_the_limits_on_a_command_stream(small, name, value):
     assert_past(name, value, *command.split(), "--limit", f"{name}=1", cwd=small)
 
 
-def test_diff_counts_the_dmas_of_a_stream_as_work(small):
-    arguments = ["diff", "model.npz", "model.npz", "--limit", "work=1"]
-    assert_past("work", r"its DMAs copy \d+ bytes", *arguments, cwd=small)
+def test_the_simulator_needs_more_memory_than_the_checks(small):
+    command = "run model.bin --input x.npy --output-dir out --limit memory-bytes=4K"
+    assert_past("memory-bytes", r"the simulator needs up to \d+ bytes", *command.split(), cwd=small)
+
+
+def test_diff_counts_the_dmas_of_a_stream_as_work(tmp_path):
+    model = CASES / "upscaler_random_weights/model.tosa"
+    stream = convert(model, tmp_path / "model.npz", "--target", "ethos-u55-128")
+    assert_past("work", r"its DMAs copy \d+ bytes", "diff", stream, stream, "--limit", "work=1")
 
 
 def test_the_constants_of_the_kernels_count_as_memory(tmp_path):
@@ -240,12 +246,15 @@ def test_a_long_name_that_many_branches_capture(tmp_path):
     results = [str(i) for i in range(2000)]
     arms = {"then_graph": "arm", "else_graph": "arm"}
     main = {
-        "tensors": [tensor(each, "BOOL", []) for each in [name, "c", "short", *results]],
+        "tensors": [
+            tensor(name, "BOOL", [], variable=True, variable_name="v", data=[1]),
+            *(tensor(each, "BOOL", []) for each in ["c", "short", *results]),
+        ],
         "operators": [
-            operator("IDENTITY", [name], ["short"]),
+            operator("VARIABLE_READ", [name], ["short"]),
             *(operator("COND_IF", ["c"], [each], **arms) for each in results),
         ],
-        "inputs": [name, "c"],
+        "inputs": ["c"],
         "outputs": ["0"],
     }
     arm = {"tensors": [], "operators": [], "inputs": [], "outputs": ["short"]}

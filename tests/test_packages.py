@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.harness import BIN, ROOT, TOOLCHAIN, judge, missing
+from tests.harness import BIN, ROOT, TOOLCHAIN, judge
 from tests.packages.user import USERS_DRIVER, User
 
 
 @pytest.fixture
 def user(tmp_path):
     if (ROOT / "build/bin").resolve() != BIN:
-        missing("the build of ./dev, whose libraries are bundled")
+        pytest.skip("needs the build of ./dev, whose libraries are bundled")
     yield User(tmp_path / "user")
     shutil.rmtree(tmp_path)  # pytest would keep a quarter of a gigabyte for each run.
 
