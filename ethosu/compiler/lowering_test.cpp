@@ -5,6 +5,7 @@
 
 #include "ethosu/compiler/task.h"
 #include "tosa/testing/parser.h"
+#include "tosa/testing/samples.h"
 #include "tosa/transforms/pipeline.h"
 
 // That these are exact is for tests/test_ethosu_networks.py to show. Here they are few.
@@ -137,6 +138,29 @@ TEST(Lowering, RefusesWithARemedy) {
       ElementsAre(AllOf(HasSubstr("65,536"), HasSubstr("split it")),
                   AllOf(HasSubstr("weight"), HasSubstr("make it a constant")),
                   AllOf(HasSubstr("int48"), HasSubstr("RESCALE"))));
+}
+
+TEST(Lowering, RefusesEachParameterThatComesAtRunTime) {
+  int tried = 0;
+  for (const OpInfo& row : all_ops()) {
+    if (row.signatures.empty()) continue;
+    for (const Graph& sample : sample_graphs(row)) {
+      for (size_t i = 0; i < sample.nodes[0].operands.size(); ++i) {
+        if (row.operand_at(i).kind != Kind::Parameter) continue;
+        Graph graph = sample;
+        ValueId& operand = graph.nodes[0].operands[i];
+        operand = graph.add_input(graph.type(operand), "parameter");
+        for (const std::string_view npu : {kU55, kU85}) {
+          const System system = default_system(*find_accelerator(npu));
+          EXPECT_TRUE(std::ranges::any_of(lower(graph, system, Goal::Performance, true).layers,
+                                          [](const Layer& layer) { return !!layer.refusal; }))
+              << row.name << ", operand " << i;
+          ++tried;
+        }
+      }
+    }
+  }
+  EXPECT_GT(tried, 100);
 }
 
 TEST(Lowering, AdvisesQuantisingOnlyWhereItCouldHelp) {

@@ -18,7 +18,7 @@ bool is_pointwise(const NodeView& node) {
   if (info(node.op()).fusion != Fusion::Elementwise || is_float(node.result_type().dtype))
     return false;
   if (node.op() == Op::Rescale && node.flag(Arg::PerChannel) &&
-      node.constant(Arg::Shift).type.element_count() > 1) {
+      node.type(Arg::Shift).element_count() > 1) {
     return false;
   }
   const Graph& graph = node.graph();
