@@ -28,7 +28,11 @@ Result<> write_and_read(const ethosu::Executable& executable) {
 
 Result<> simulate(const ethosu::Executable& executable, const ethosu::Accelerator& npu) {
   const ethosu::Estimate estimate = TRY(ethosu::estimate(executable, default_system(npu)));
-  if (executable.scratch_bytes > kMaxScratchBytes || estimate.total_cycles > kMaxCycles) {
+  // An input may lie in a region of no stated size.
+  const bool has_vast_input = std::ranges::any_of(
+      executable.inputs, [](const auto& port) { return port.size_bytes() > kMaxScratchBytes; });
+  if (has_vast_input || executable.scratch_bytes > kMaxScratchBytes ||
+      estimate.total_cycles > kMaxCycles) {
     return ethosu::check_executable(executable);
   }
   std::vector<std::vector<uint8_t>> inputs;

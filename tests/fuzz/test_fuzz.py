@@ -17,6 +17,7 @@ OUTCOMES = {
     "pte/nan_scale": "input 2: it needs 103079215056 bytes",
     "profile/accented_key": "line 1: this is not TOML",
     "profile/table_without_a_name": "line 1: this is not TOML",
+    "stream/input_of_a_gibibyte": "input 1: the checks need 268468361 bytes or more",
     "tosa/shifts_at_run_time": "the NPU cannot run 1 of the model's operators",
 }
 
