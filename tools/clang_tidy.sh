@@ -22,7 +22,7 @@ run_clang_tidy() {
     case $file in
       *.c) header= ;;
       *_test.cpp) header=tests ;;
-      *) header=common ;;
+      *) if grep -qE '^#include <g(test|mock)/' "$file"; then header=tests; else header=common; fi ;;
     esac
     printf '%s\0' "--extra-arg=${header:+-include-pch}" \
       "--extra-arg=${header:+$folder/$header.pch}" "$file"

@@ -8,6 +8,12 @@ die() {
   exit 1
 }
 have() { command -v "$1" >/dev/null; }
+# holding_lock FILE COMMAND...: in a subshell, so that two runs of ./dev take turns.
+holding_lock() (
+  exec 9>"$1"
+  if have flock; then flock 9; fi
+  "${@:2}"
+)
 pins() { sed -e 's/[[:space:]]*#.*//' -e '/^[[:space:]]*$/d' "$root/third_party/$1"; }
 
 # conda's compiler cannot live under a path with spaces, so such a checkout gets a link to a cache.
@@ -39,14 +45,15 @@ install_part() {
   shift 3
   is_current() { [[ -f $folder/.stamp && $(<"$folder/.stamp") == "$key" ]]; }
   is_current && return
-  (
-    if have flock; then flock 9; fi
-    is_current && exit
+  # shellcheck disable=SC2329 # holding_lock calls it.
+  install_afresh() {
+    is_current && return
     say "Installing $description into $folder"
     rm -rf "$folder"
     "$@" "$folder" >&2
     printf '%s\n' "$key" >"$folder/.stamp"
-  ) 9>"$toolchain/lock"
+  }
+  holding_lock "$folder.lock" install_afresh "$@"
 }
 
 install_rattler() {

@@ -12,7 +12,7 @@
 #include "runtime/testing/layer/control.h"
 #include "runtime/testing/simulation.h"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): null without LSan.
+// NOLINTNEXTLINE(*-reserved-identifier,readability-identifier-naming): null without LSan.
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_ignore_object(const void* block);
 
 namespace tosac::api {
