@@ -1,13 +1,16 @@
 """Models that are large in one way or another, and the benchmark that times them."""
 
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 
-from bench.growth.__main__ import STEPS
+from bench.growth.__main__ import STEPS, faults_of
 from bench.growth.models import write_model
+from bench.process import BenchError
+from bench.usage import Usage
 from tests.harness import ROOT, TIMEOUT_S, assert_arm_reads, convert, report
 
 
@@ -29,8 +32,36 @@ def test_check_prices_every_region_of_a_split_model(tmp_path):
     assert layers(40) == 40 * layers(1) > 0
 
 
+def run_benchmark(*options, **env):
+    command = [sys.executable, "-m", "bench.growth", "constants", "--operators", "4,8", *options]
+    return subprocess.run(
+        command, cwd=ROOT, env=os.environ | env, capture_output=True, text=True, timeout=TIMEOUT_S
+    )
+
+
 def test_the_benchmark_measures_every_step():
-    command = [sys.executable, "-m", "bench.growth", "constants", "--operators", "4,8"]
-    table = subprocess.check_output(command, cwd=ROOT, text=True, timeout=TIMEOUT_S)
+    done = run_benchmark()
+    table = done.stdout
+    # Its verdict on times is no matter for a test.
+    assert "it fails" not in done.stderr
     row = r"^\| (.+?) \|(?: [\d.]+ s, \d+ MB \|){2} [\d.]+, [\d.]+ \|$"
     assert re.findall(row, table, re.MULTILINE) == list(STEPS), table
+
+
+def test_the_benchmark_fails_with_a_step():
+    done = run_benchmark("--steps", "MLIR to", TOSAC_LIMITS="operators=5")
+    assert (done.returncode, done.stderr) == (1, "constants, MLIR to TOSA: it fails at 8\n")
+
+
+@pytest.mark.parametrize(
+    ("large", "faults"),
+    [
+        (Usage(0, 22_000, 10**9), []),
+        (Usage(0, 100_000, 10**9), ["its time grows too fast from 40 to 400"]),
+        (Usage(0, 10_000, 2 * 10**9), ["its memory grows too fast from 40 to 400"]),
+        (BenchError("the model is past the limit of 200 MiB for JSON"), []),
+        (BenchError("no result in 600 s"), ["it fails at 400"]),
+    ],
+)
+def test_the_benchmarks_verdict(large, faults):
+    assert list(faults_of([40, 400], [Usage(0, 1000, 10**8), large])) == faults

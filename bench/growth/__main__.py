@@ -2,7 +2,10 @@
 
 import argparse
 import re
+import sys
 import tempfile
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from bench.growth.models import GRAPHS, write_model
@@ -34,6 +37,12 @@ STEPS = {
     "check": f"check @tosa --target-profile {_NPU} --compatibility --performance --json",
 }
 _DIFFERENT = 1
+_PAST_JSONS_LIMIT = "MiB for JSON"
+# Growth past these multiples of the model's own fails. Caches and paging make linear work look up
+# to three times worse; a quadratic step looks ten times worse. Shorter times are mostly noise.
+_MOST_TIME_GROWTH = 4
+_MOST_MEMORY_GROWTH = 1.5
+_LEAST_MS = 100
 
 
 def _applies(step: str, graph: str) -> bool:
@@ -56,8 +65,8 @@ class _Files:
             arguments.append(self._path(word[1:], is_output) if word[0] == "@" else word)
         # The largest model has more weights than an NPU is given by default.
         arguments += ["--limit", "npu-weights=1G"]
-        statuses = (0, _DIFFERENT) if command.startswith("diff") else (0,)
-        return measure(arguments, self._timeout_s, statuses)
+        status = _DIFFERENT if command == STEPS["diff, edited"] else 0
+        return measure(arguments, self._timeout_s, (status,))
 
     def _path(self, ending: str, is_output: bool) -> Path:
         path = self._folder / f"model.{ending}"
@@ -74,7 +83,7 @@ class _Files:
 
 def _cell(result: Usage | BenchError) -> str:
     if isinstance(result, BenchError):
-        return f"failed: {result}"
+        return "Past JSON's limit" if _PAST_JSONS_LIMIT in str(result) else f"failed: {result}"
     return f"{result.cpu_ms / 1e3:.2f} s, {result.peak_bytes / 1e6:,.0f} MB"
 
 
@@ -85,7 +94,22 @@ def _growth(results: list[Usage | BenchError]) -> str:
     return ""
 
 
-def _table(graph: str, sizes: list[int], steps: list[str], timeout_s: float) -> None:
+def faults_of(sizes: list[int], results: list[Usage | BenchError]) -> Iterator[str]:
+    for size, result in zip(sizes, results, strict=True):
+        if isinstance(result, BenchError) and _PAST_JSONS_LIMIT not in str(result):
+            yield f"it fails at {size:,}"
+    for (before, small), (after, large) in pairwise(zip(sizes, results, strict=True)):
+        if isinstance(small, BenchError) or isinstance(large, BenchError):
+            continue
+        growth = max(after / before, 1)
+        if large.cpu_ms > _MOST_TIME_GROWTH * growth * max(small.cpu_ms, _LEAST_MS):
+            yield f"its time grows too fast from {before:,} to {after:,}"
+        if large.peak_bytes > _MOST_MEMORY_GROWTH * growth * small.peak_bytes:
+            yield f"its memory grows too fast from {before:,} to {after:,}"
+
+
+def _table(graph: str, sizes: list[int], steps: list[str], timeout_s: float) -> list[str]:
+    """Prints it, and returns its faults."""
     rows: dict[str, list[Usage | BenchError]] = {step: [] for step in steps}
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
@@ -101,6 +125,7 @@ def _table(graph: str, sizes: list[int], steps: list[str], timeout_s: float) -> 
     for step, results in rows.items():
         print("|", " | ".join([step, *map(_cell, results), _growth(results)]), "|")
     print(flush=True)
+    return [f"{graph}, {step}: {fault}" for step in rows for fault in faults_of(sizes, rows[step])]
 
 
 def _numbers(text: str) -> list[int]:
@@ -117,11 +142,14 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.graphs) - set(GRAPHS):
         parser.error(f"there is no graph {unknown.pop()}")
+    faults = []
     for graph in options.graphs or GRAPHS:
         sizes = options.megabytes if graph == "weights" else options.operators
         steps = [step for step in STEPS if re.search(options.steps, step) and _applies(step, graph)]
         if steps:
-            _table(graph, sizes, steps, options.timeout)
+            faults += _table(graph, sizes, steps, options.timeout)
+    if faults:
+        sys.exit("\n".join(faults))
 
 
 if __name__ == "__main__":
