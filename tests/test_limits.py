@@ -414,6 +414,32 @@ def test_vast_inputs_are_not_drawn(save):
     assert_past("memory-bytes", f"{100 * 2147483647} bytes", "bench", model)
 
 
+def test_more_ports_than_spirv_holds(save, tmp_path):
+    arguments = ", ".join(f"%x{i}: tensor<1xi8>" for i in range(65000))
+    model = save(function(arguments, "", {"%x0": "tensor<1xi8>"}))
+    message = capped("convert", model, "-o", tmp_path / "model.vgf", status=4)
+    assert "65001 inputs and outputs, past SPIR-V's limit of 65000" in message
+
+
+def test_a_model_too_large_for_json(save, tmp_path):
+    type_ = f"tensor<{200 << 20}xi8>"
+    model = save(function("", constant("%c", 1, type_), {"%c": type_}))
+    options = ["-o", tmp_path / "model.json", "--limit", "expansion-bytes=1G"]
+    assert (
+        "past the limit of 200 MiB for JSON" in tosac("convert", model, *options, status=4).stderr
+    )
+
+
+def test_a_batch_of_too_many_ethos_u_operations(save, tmp_path):
+    type_, result = "tensor<200001x2x2xi8>", "tensor<200001x2x2xi32>"
+    zero = "tensor<1xi8>"
+    body = constant("%z", 0, zero)
+    body += f"%y = tosa.matmul %x, %x, %z, %z : ({type_}, {type_}, {zero}, {zero}) -> {result}\n"
+    model = save(function(f"%x: {type_}", body, {"%y": result}))
+    message = capped("convert", model, "-o", tmp_path / "model.npz", "--target", NPU, status=4)
+    assert "past 200000 operations" in message
+
+
 def test_model_converter_takes_the_flag_and_the_environment(small):
     arguments = ["-i", "model.tosa", "-o", "out.vgf"]
     options = {"program": "model-converter", "cwd": small, "env": {"TOSAC_LIMITS": "operators=9"}}
