@@ -61,6 +61,12 @@ void compress(State& state, const uint8_t* block) {
 }
 
 #ifdef __x86_64__
+// Words 1 to 4 of the eight. Intrinsics with an immediate operand do not compile at -O0 after a
+// precompiled fmt, whose pragmas leave __OPTIMIZE__ defined.
+[[gnu::target("sse4.1")]] __m128i middle_words(__m128i low, __m128i high) {
+  return __m128i(__builtin_shufflevector(__v4si(low), __v4si(high), 1, 2, 3, 4));
+}
+
 // The processor's own rounds are several times as fast. They hold the state as ABEF and CDGH.
 [[gnu::target("sha,sse4.1")]] void compress_natively(State& state, Bytes blocks) {
   const __m128i swap = _mm_set_epi64x(0x0C0D0E0F08090A0B, 0x0405060700010203);
@@ -78,12 +84,12 @@ void compress(State& state, const uint8_t* block) {
       four =
           i < 4 ? _mm_shuffle_epi8(four, swap)
                 : _mm_sha256msg2_epu32(_mm_add_epi32(_mm_sha256msg1_epu32(four, words[(i + 1) % 4]),
-                                                     _mm_alignr_epi8(last, words[(i + 2) % 4], 4)),
+                                                     middle_words(words[(i + 2) % 4], last)),
                                        last);
       const __m128i sums = _mm_add_epi32(
           four, _mm_loadu_si128(reinterpret_cast<const __m128i*>(&kRoundConstants[4 * i])));
       cdgh = _mm_sha256rnds2_epu32(cdgh, abef, sums);
-      abef = _mm_sha256rnds2_epu32(abef, cdgh, _mm_srli_si128(sums, 8));
+      abef = _mm_sha256rnds2_epu32(abef, cdgh, _mm_unpackhi_epi64(sums, sums));
     }
     abef = _mm_add_epi32(abef, old_abef);
     cdgh = _mm_add_epi32(cdgh, old_cdgh);
