@@ -1,5 +1,7 @@
 """The quick part of ./dev drivers."""
 
+import signal
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,11 @@ def test_the_upscaler_is_exact(name):
     printed = harness.tosac("validate", *arguments, env=environment_of(name)).stdout
     assert DRIVERS[name].device_name in printed
     assert "passed: bit-exact" in printed
+
+
+def test_a_complaint_of_the_simulation_ends_the_process():
+    env = environment_of("minimum") | {"TOSAC_SIMULATED_DEVICE": "neither"}
+    assert "Simulation Error" in harness.tosac("devices", env=env, status=-signal.SIGABRT).stderr
 
 
 def pool_of_one_window(path, rows, columns):

@@ -22,11 +22,12 @@ class Driver:
 def _simulated(name: str) -> Driver:
     validation = harness.validation_environment(on_arm_layers=False)
     layers = [validation["VK_INSTANCE_LAYERS"], "VK_LAYER_TOSAC_simulation"]
-    # A message ends the process, so that it cannot go unseen.
+    # A message from either layer ends the process, so that it cannot go unseen.
     actions = ["VK_DBG_LAYER_ACTION_LOG_MSG", "VK_DBG_LAYER_ACTION_BREAK"]
     environment = {
         **validation,
         "TOSAC_SIMULATED_DEVICE": name,
+        "TOSAC_SIMULATION_ABORTS": "1",
         "VK_DRIVER_FILES": str(LAVAPIPE),
         "VK_INSTANCE_LAYERS": ":".join(layers),
         "VK_ADD_LAYER_PATH": f"{validation.get('VK_ADD_LAYER_PATH', '')}:{LAYER.parent}",

@@ -115,6 +115,8 @@ Control& control() {
 
 void complain(std::string_view text) {
   std::fprintf(stderr, "Simulation Error: %.*s\n", static_cast<int>(text.size()), text.data());
+  // For a program that does not read the complaints.
+  if (std::getenv("TOSAC_SIMULATION_ABORTS") != nullptr) std::abort();
   const std::scoped_lock lock(control().mutex);
   control().complaints.emplace_back(text);
 }
