@@ -20,6 +20,10 @@ using Names = std::set<std::string>;
 constexpr int64_t kAll = INT64_MAX;
 constexpr int64_t kPastEveryRetry = 40;  // Of the allocator, over sizes and types of memory.
 
+constexpr const char* kDataGraphCalls[] = {"vkCreateDataGraphPipelinesARM",
+                                           "vkCreateDataGraphPipelineSessionARM",
+                                           "vkCreateTensorARM", "vkCreateTensorViewARM"};
+
 // Its one layer is small enough to tune hundreds of times.
 constexpr std::string_view kOneLayer = R"(graph(%x: int8[1,2,4]) {
   %y = matmul(%x, int8[1,4,4]{random 1}, 0, 0)
@@ -127,6 +131,25 @@ TEST_F(StandaloneFaults, AWorkerThreadRunsOutOfMemory) {
   EXPECT_GT(failures, 0);
 }
 
+TEST_F(Faults, AStandaloneDataGraph) {
+  if (runtime::ArmLayers::should_skip()) GTEST_SKIP() << "Arm's emulation layer is not installed";
+  const runtime::ArmLayers arms(false);
+  const runtime::SimulatedDevice simulated("", false);
+  // It keeps the driver and the layers loaded.
+  const runtime::Device device = runtime::Device::open({.cache_dir = cache}).value();
+  const tosac_runner_options options = {sizeof options, TOSAC_BACKEND_DATA_GRAPH, nullptr,
+                                        cache.c_str()};
+  const Sample sample = sample_of(kOneLayer);
+  const Journey journey = running(sample, options);
+  EXPECT_THAT(with_each_vulkan_fault(journey, VK_ERROR_DEVICE_LOST, 0, kAll),
+              IsSupersetOf({"vkQueueSubmit", "vkWaitForFences"}));
+  const Names failed = with_each_error(journey, usually(3));
+  EXPECT_FALSE(failed.empty());
+  if (wants_all_faults()) {
+    EXPECT_THAT(failed, IsSupersetOf(kDataGraphCalls));
+  }
+}
+
 class EmbeddedFaults : public Faults, public ::testing::WithParamInterface<EngineSetup> {};
 
 TEST_P(EmbeddedFaults, VulkanOrTheHostRunsOutOfMemory) {
@@ -144,7 +167,11 @@ TEST_P(EmbeddedFaults, VulkanOrTheHostRunsOutOfMemory) {
   }
   for (const Sample& sample : samples) {
     const Journey journey = embedding(sample, engine);
-    EXPECT_FALSE(with_each_error(journey, usually(3)).empty());
+    const Names failed = with_each_error(journey, usually(3));
+    EXPECT_FALSE(failed.empty());
+    if (wants_all_faults() && GetParam().arm_layers) {
+      EXPECT_THAT(failed, IsSupersetOf(kDataGraphCalls));
+    }
     EXPECT_GT(with_each_host_fault(journey, Threads::All, usually(3, 100)), 0);
   }
 }

@@ -120,7 +120,7 @@ void* operator new(size_t size) {
   }
   void* block = operator new(size, std::nothrow);
   if (block == nullptr) throw std::bad_alloc();
-  tosac::api::excuse_leak_during_host_fault(block);
+  tosac::api::excuse_foreign_leak(block, __builtin_return_address(0));
   return block;
 }
 

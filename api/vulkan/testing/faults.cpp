@@ -118,6 +118,11 @@ int find_library(dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
   return 1;
 }
 
+bool is_in_library(const void* code) {
+  const auto address = reinterpret_cast<uintptr_t>(code);
+  return address >= host_fault.library_start && address < host_fault.library_end;
+}
+
 }  // namespace
 
 bool wants_all_faults() { return std::getenv("TOSAC_ALL_FAULTS") != nullptr; }
@@ -161,16 +166,17 @@ int64_t with_each_host_fault(const Journey& journey, Threads threads, int64_t mo
   return std::ssize(sweep(journey, {arm, disarm, TOSAC_ERROR_OUT_OF_MEMORY}, most));
 }
 
-void excuse_leak_during_host_fault(const void* block) {
-  if (__lsan_ignore_object != nullptr && host_fault.is_armed) __lsan_ignore_object(block);
+void excuse_foreign_leak(const void* block, const void* caller) {
+  if (__lsan_ignore_object != nullptr && host_fault.is_armed && !is_in_library(caller)) {
+    __lsan_ignore_object(block);
+  }
 }
 
 bool host_allocation_fails(const void* caller) {
   if (!host_fault.is_armed.load(std::memory_order_acquire)) return false;
   // A thread is the library's once its code has allocated there. The rest are the driver's.
   thread_local bool is_worker = false;
-  const auto address = reinterpret_cast<uintptr_t>(caller);
-  is_worker |= address >= host_fault.library_start && address < host_fault.library_end;
+  is_worker |= is_in_library(caller);
   const bool counts =
       std::this_thread::get_id() == host_fault.caller ? !host_fault.spares_caller : is_worker;
   if (!counts || host_fault.is_inside_vulkan()) return false;

@@ -33,7 +33,7 @@ int64_t with_each_host_fault(const Journey& journey, Threads threads, int64_t mo
 
 // For `operator new`, which `caller` called.
 bool host_allocation_fails(const void* caller);
-// glslang and FlatBuffers' parser lose memory when `new` throws, which LeakSanitizer would report.
-void excuse_leak_during_host_fault(const void* block);
+// glslang and SPIRV-Tools lose memory when `new` throws. LeakSanitizer still reports libtosac's.
+void excuse_foreign_leak(const void* block, const void* caller);
 
 }  // namespace tosac::api
