@@ -42,8 +42,10 @@ def run_benchmark(*options, **env):
 def test_the_benchmark_measures_every_step():
     done = run_benchmark()
     table = done.stdout
-    # Its verdict on times is no matter for a test.
-    assert "it fails" not in done.stderr
+    # Only its verdict on times may fail it, as that is no matter for a test.
+    faults = done.stderr.splitlines()
+    assert all("its time grows too fast" in fault for fault in faults), done.stderr
+    assert done.returncode == int(bool(faults))
     row = r"^\| (.+?) \|(?: [\d.]+ s, \d+ MB \|){2} [\d.]+, [\d.]+ \|$"
     assert re.findall(row, table, re.MULTILINE) == list(STEPS), table
 
