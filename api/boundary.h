@@ -9,6 +9,9 @@
 
 struct tosac_model {
   tosac::Model model;
+  // Finding these walks the graph, and callers ask about one port at a time.
+  std::vector<bool> unsigned_inputs = tosac::unsigned_inputs(model.graph);
+  std::vector<bool> unsigned_outputs = tosac::unsigned_outputs(model.graph);
 };
 
 struct tosac_blob {

@@ -42,7 +42,7 @@ Result<> describe_port(const tosac_model* model, bool is_input, size_t index, to
                 index, ports.size());
   }
   const TensorType& type = graph.type(ports[index].value);
-  const std::vector<bool> signs = is_input ? unsigned_inputs(graph) : unsigned_outputs(graph);
+  const std::vector<bool>& signs = is_input ? model->unsigned_inputs : model->unsigned_outputs;
   const tosac_port port = {
       .name = ports[index].name.c_str(),
       .dtype = TRY(public_dtype(type.dtype, signs[index])),
