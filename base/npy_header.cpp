@@ -128,10 +128,12 @@ std::vector<uint8_t> npy_header(std::string_view descriptor, std::span<const int
   header.resize(round_up(kPrefix + header.size() + 1, kHeaderAlignment) - kPrefix - 1, ' ');
   header += '\n';
 
-  std::vector<uint8_t> file(kMagic.begin(), kMagic.end());
+  std::vector<uint8_t> file;
+  file.reserve(kPrefix + header.size());
+  file.append_range(kMagic);
   append<uint16_t>(file, 1);  // Format 1.0
   append<uint16_t>(file, header.size());
-  file.insert(file.end(), header.begin(), header.end());
+  file.append_range(header);
   return file;
 }
 
