@@ -64,7 +64,8 @@ Result<PhysicalDevice> choose(std::span<const PhysicalDevice> devices,
     Failure failure =
         fail(Code::Device, "{} does not run TOSA through VK_ARM_data_graph", unfit->info.name);
     failure.error().notes = {
-        "use the compute back end, or enable Arm's emulation layers (./dev with-arm-layers)"};
+        "use the compute back end, or enable Arm's emulation layers (./dev with-arm-layers)",
+        "those need a driver with Vulkan 1.3 and VK_KHR_maintenance5"};
     return failure;
   }
   Failure failure = fail(Code::Device, "there is no device {}", quote(options.selector));

@@ -118,7 +118,8 @@ Result<Target> read_adapter(const tosac_adapter* theirs) {
     Failure failure =
         fail(Code::Device, "queue family {} of {} does not run TOSA through VK_ARM_data_graph",
              given.queue_family, target.adapter.properties.deviceName);
-    failure.error().notes = {"that needs Vulkan 1.3; the compute back end runs on any device"};
+    failure.error().notes = {
+        "that needs Vulkan 1.3 and VK_KHR_maintenance5; the compute back end runs on any device"};
     return failure;
   }
   target.wants_data_graph = support == DataGraphSupport::Native || !target.may_fall_back;
