@@ -59,6 +59,8 @@ def cache_environment(folder: os.PathLike[str]) -> Environment:
 
 def choose(wanted: str | None) -> Device:
     env = {**_loader_environment(), **cache_environment(cache.FOLDER / "shaders")}
+    # Or `./dev with-arm-layers` would add a driver, and so renumber the devices.
+    env["VK_ADD_DRIVER_FILES"] = os.environ.get("VK_ADD_DRIVER_FILES", "")
     devices = _devices(env)
     word = (wanted or "").lower()
     matches = [

@@ -29,6 +29,14 @@ def spawned_pythons_open_the_library(monkeypatch):
 
 
 @pytest.fixture
+def only_lavapipe(monkeypatch):
+    from tests import harness
+
+    for name, value in harness.ONLY_LAVAPIPE.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
 def arm_sdk():
     from tests import arm_sdk, harness
 

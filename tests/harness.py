@@ -17,10 +17,13 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(os.environ.get("TOSAC_BUILD_DIR", ROOT / "build")).resolve() / "bin"
 TOOLCHAIN = ROOT / ".toolchain/env"
+LAVAPIPE = TOOLCHAIN / "share/vulkan/icd.d"
 CASES = ROOT / "tests/cases"
 CORPUS = ROOT.parent / "shared/corpus"
 UPSCALERS = sorted((ROOT / "samples/upscaler/models").glob("*.tosa"))
 NO_DRIVER = {"VK_DRIVER_FILES": "/nonexistent.json"}
+# For tests that know lavapipe's ways, or need a newer driver than the system may have.
+ONLY_LAVAPIPE = {"VK_DRIVER_FILES": str(LAVAPIPE)} if LAVAPIPE.is_dir() else {}
 TIMEOUT_S = 600
 ARM_SDK = ("model_converter", "vgf_lib", "scenario_runner", "emulation_layer")
 
@@ -74,6 +77,7 @@ def validation_environment(on_arm_layers):
     return {
         "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
         **({"VK_ADD_LAYER_PATH": str(layers)} if layers.is_dir() else {}),
+        **(ONLY_LAVAPIPE if on_arm_layers else {}),
         **{f"VK_KHRONOS_VALIDATION_{name}": value for name, value in settings.items()},
     }
 

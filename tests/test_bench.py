@@ -219,6 +219,7 @@ def test_a_missing_corpus_is_a_skip_with_its_reason(bench, monkeypatch):
     assert rows(text, "Not run") == [["all", "it needs ../shared/corpus"]]
 
 
+@pytest.mark.usefixtures("only_lavapipe")
 def test_a_run_beside_arms_tools(bench, tmp_path, monkeypatch):
     package_dir("emulation_layer")
     model = one_operator_model(tmp_path / "not.tosa", "BITWISE_NOT", "INT8", [1, 4, 4, 4])

@@ -16,6 +16,10 @@ def environment_of(name):
     return driver.environment
 
 
+def mesa_version(device):
+    return tuple(map(int, device["driver"].split()[2].split(".")[:2]))
+
+
 @pytest.mark.parametrize("name", DRIVERS)
 def test_the_upscaler_is_exact(name):
     arguments = [harness.UPSCALERS[0], "--input-shape=1x7x9x3", "--no-cache"]
@@ -27,6 +31,15 @@ def test_the_upscaler_is_exact(name):
 def test_a_complaint_of_the_simulation_ends_the_process():
     env = environment_of("minimum") | {"TOSAC_SIMULATED_DEVICE": "neither"}
     assert "Simulation Error" in harness.tosac("devices", env=env, status=-signal.SIGABRT).stderr
+
+
+def test_a_driver_that_is_too_old_for_arms_layers_is_told_what_it_lacks():
+    env = environment_of("debian-lavapipe")
+    [device] = harness.report("devices", env=env)["devices"]
+    if mesa_version(device) >= (23, 3):
+        pytest.skip("this lavapipe has VK_KHR_maintenance5")
+    arguments = ["validate", harness.UPSCALERS[0], "--input-shape=1x2x2x3", "--backend=data-graph"]
+    assert "VK_KHR_maintenance5" in harness.refusal(5, *arguments, env=env, arm_layers=True)
 
 
 def pool_of_one_window(path, rows, columns):
@@ -48,7 +61,7 @@ def pool_of_one_window(path, rows, columns):
 def test_an_older_lavapipe_runs_every_trip_of_a_loop_or_the_model_is_refused(tmp_path):
     env = environment_of("debian-lavapipe")
     [device] = harness.report("devices", env=env)["devices"]
-    if tuple(map(int, device["driver"].split()[2].split(".")[:2])) >= (26, 2):
+    if mesa_version(device) >= (26, 2):
         pytest.skip("this lavapipe does not cut loops short")
 
     def run(rows, columns, status):

@@ -14,7 +14,7 @@ from tests.drivers.catalogue import DRIVERS
 
 MODEL = harness.ROOT / "samples/upscaler/models/upscaler_qat.tosa"
 # Unlike tosac, an engine does not fall back to the toolchain's driver.
-DRIVER = {"VK_ADD_DRIVER_FILES": str(harness.TOOLCHAIN / "share/vulkan/icd.d")}
+DRIVER = {"VK_ADD_DRIVER_FILES": str(harness.LAVAPIPE)}
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 tosac_library(runtime_testing PUBLIC tosac_runtime tosac_testing)
 target_compile_definitions(tosac_runtime_testing PRIVATE TOSAC_TOOLCHAIN="${TOSAC_TOOLCHAIN}"
+                           TOSAC_BUNDLED_DRIVER="${TOSAC_BUNDLED_DRIVER}"
                            TOSAC_BUNDLED_LAYERS="${TOSAC_BUNDLED_LAYERS}")
 
 # Every function of Vulkan, so that none can escape a count or a fault. It goes beside Volk.

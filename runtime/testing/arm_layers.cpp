@@ -30,6 +30,12 @@ ScopedVariable::ScopedVariable(const char* name, const std::string& value) : nam
 
 ScopedVariable::~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
 
+ToolchainDriver::ToolchainDriver() {
+  // It stays open, or the loader would load LLVM again for each instance.
+  if (*TOSAC_BUNDLED_DRIVER == '\0' || dlopen(TOSAC_BUNDLED_DRIVER, RTLD_NOW) == nullptr) return;
+  files_.emplace("VK_DRIVER_FILES", TOSAC_TOOLCHAIN "/env/share/vulkan/icd.d");
+}
+
 bool ArmLayers::should_skip() {
   const char* ci = std::getenv("CI");
   return find_layers().empty() && (ci == nullptr || ci != std::string_view("true"));

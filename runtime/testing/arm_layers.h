@@ -21,7 +21,17 @@ class ScopedVariable {
   std::optional<std::string> old_;
 };
 
-// While it lives, a new instance gets Arm's emulation layers.
+// While it lives, a new instance gets only the toolchain's lavapipe, if this build has one.
+class ToolchainDriver {
+ public:
+  ToolchainDriver();
+
+ private:
+  std::optional<ScopedVariable> files_;
+};
+
+// While it lives, a new instance gets Arm's emulation layers, which a system's driver may be too
+// old for.
 class ArmLayers {
  public:
   // Whether they are missing. In CI they never are, so that the test fails instead.
@@ -32,6 +42,7 @@ class ArmLayers {
  private:
   ScopedVariable path_;
   ScopedVariable order_;
+  ToolchainDriver driver_;
 };
 
 }  // namespace tosac::runtime

@@ -15,6 +15,7 @@ namespace tosac::runtime {
 simulation::Control& simulation_control();
 
 // While it lives, a new instance gets that layer, below validation and above any of Arm's.
+// The simulated GPUs build on lavapipe's memory and features.
 class SimulatedDevice {
  public:
   // "discrete", "minimum", or "" for the driver as it is.
@@ -24,6 +25,7 @@ class SimulatedDevice {
   ScopedVariable name_;
   ScopedVariable path_;
   ScopedVariable order_;
+  ToolchainDriver driver_;
 };
 
 // Fails the test with whatever the layer has complained of.

@@ -20,9 +20,9 @@ from tests.compatibility.releases import (
 )
 from tests.harness import (
     BIN,
+    LAVAPIPE,
     ROOT,
     TIMEOUT_S,
-    TOOLCHAIN,
     library_environment,
     load_all,
     missing,
@@ -64,7 +64,7 @@ def test_the_c_program(release, headers, tmp_path):
     program = BIN.parent / f"tests/program_{release.name}_{headers}"
     if not program.exists():
         missing("./dev build compatibility_c")
-    drivers = str(TOOLCHAIN / "share/vulkan/icd.d")
+    drivers = str(LAVAPIPE)
     assert_program_works(release, tmp_path, [program], VK_ADD_DRIVER_FILES=drivers)
 
 

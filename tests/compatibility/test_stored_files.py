@@ -72,6 +72,7 @@ def entries_of_kind(cache, kind):
             yield path, data[32:end].split(b"\n"), data[end:]
 
 
+@pytest.mark.usefixtures("only_lavapipe")
 @stored_with("schedule")
 def test_a_cache_still_serves_and_its_tuning_still_holds(stored, name, facts, tmp_path):
     cache = shutil.copytree(stored / name, tmp_path / "cache")

@@ -6,7 +6,6 @@ from pathlib import Path
 from tests import harness
 
 LAYER = harness.BIN.parent / "tests/layer/simulation.json"
-LAVAPIPE = harness.TOOLCHAIN / "share/vulkan/icd.d"
 DEBIAN = harness.TOOLCHAIN.parent / "debian-lavapipe"
 SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 
@@ -28,7 +27,7 @@ def _simulated(name: str) -> Driver:
         **validation,
         "TOSAC_SIMULATED_DEVICE": name,
         "TOSAC_SIMULATION_ABORTS": "1",
-        "VK_DRIVER_FILES": str(LAVAPIPE),
+        "VK_DRIVER_FILES": str(harness.LAVAPIPE),
         "VK_INSTANCE_LAYERS": ":".join(layers),
         "VK_ADD_LAYER_PATH": f"{validation.get('VK_ADD_LAYER_PATH', '')}:{LAYER.parent}",
         "VK_KHRONOS_VALIDATION_DEBUG_ACTION": ",".join(actions),

@@ -122,8 +122,11 @@ TEST(Resize, RepeatedTapsAreSummedAtTheirExtremes) {
       %y = conv2d(%up, int8[4,5,5,64]{-128}, 0, 127, 127) pad=[2,2,2,2]
       return %y })");
   const Tensor input = parse_tensor("int8[1,3,9,64]{random 1 -128 -127}");
-  EXPECT_TRUE(make_plan(graph, device_caps())->dispatches.at(0).layer.contains("int16 weights"));
-  expect_matches_reference(graph, {&input, 1}, forced("large-tiles"));
+  // A GPU would otherwise keep int8 weights, for its packed dot products.
+  const plan::Options options = forced("float,large-tiles");
+  EXPECT_TRUE(
+      make_plan(graph, device_caps(), options)->dispatches.at(0).layer.contains("int16 weights"));
+  expect_matches_reference(graph, {&input, 1}, options);
 }
 
 }  // namespace

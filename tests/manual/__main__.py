@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.harness import BIN, ROOT, TOOLCHAIN
+from tests.harness import BIN, LAVAPIPE, ROOT, TOOLCHAIN
 from tests.manual import files
 from tests.manual.examples import Failure, Reader, imitate_checkout, new_users_environment
 from tests.manual.pages import all_pages
@@ -31,7 +31,7 @@ def prepare(page, folder, usual):
         env["CC"] = next(TOOLCHAIN.glob("bin/*-conda-linux-gnu-gcc"))
     if page.name == "docs/from-arm.md":
         after = ARMS_TOOLS
-        env["VK_ADD_DRIVER_FILES"] = TOOLCHAIN / "share/vulkan/icd.d"
+        env["VK_ADD_DRIVER_FILES"] = LAVAPIPE
         env["HOME"] = folder  # MLIA keeps its state there.
         env["LD_LIBRARY_PATH"] = TOOLCHAIN / "lib"
     env["PATH"] = ":".join(map(str, [*before, env["PATH"], *after]))

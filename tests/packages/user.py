@@ -9,12 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.harness import ROOT, TIMEOUT_S, TOOLCHAIN, arm_reference, assert_identical, random_int8
+from tests.harness import (
+    LAVAPIPE,
+    ROOT,
+    TIMEOUT_S,
+    TOOLCHAIN,
+    arm_reference,
+    assert_identical,
+    random_int8,
+)
 from tests.shader_models import Builder, glsl, tensors
 
 UPSCALER = ROOT / "samples/upscaler/models/upscaler_qat.tosa"
 # This checkout's Vulkan stands in for a GPU's. Its driver has its own libstdc++, LLVM and zlib.
-USERS_DRIVER = {"VK_ADD_DRIVER_FILES": str(TOOLCHAIN / "share/vulkan/icd.d")}
+USERS_DRIVER = {"VK_ADD_DRIVER_FILES": str(LAVAPIPE)}
 SCRIPT = """
 import numpy as np, tosac
 tosac.convert("model.tosa", "python.vgf")
