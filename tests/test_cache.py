@@ -29,7 +29,9 @@ def test_a_second_run_reuses_every_entry(tmp_path):
     assert entries(tmp_path).items() > first.items()
 
 
+@pytest.mark.usefixtures("only_lavapipe")
 def test_damaged_entries_are_made_again(tmp_path):
+    """Another driver may give its pipelines in another order each time."""
     assert_exact("--cache-dir", tmp_path)
     good = {path: path.read_bytes() for path in entries(tmp_path)}
     damages = [
