@@ -111,11 +111,11 @@ Result<> interpolate(Builder& builder, const Tensor& table, const View& input, c
     TRY(builder.copy({input}, result, {.activation = {.table = interpolating_table(entry)}}));
     return result;
   };
-  const View slopes =
-      TRY(look_up([&](int64_t i) { return Segment{table.integer(i + 1) - table.integer(i)}; }));
-  const View fractions = TRY(look_up([](int64_t) { return Segment{0, kSegmentLength}; }));
+  const View slopes = TRY(
+      look_up([&](int64_t i) { return TableSegment{table.integer(i + 1) - table.integer(i)}; }));
+  const View fractions = TRY(look_up([](int64_t) { return TableSegment{0, kSegmentLength}; }));
   const View rises = TRY(builder.computed(Mul, slopes, fractions, DType::Int32));
-  View bases = TRY(look_up([&](int64_t i) { return Segment{table.integer(i)}; }));
+  View bases = TRY(look_up([&](int64_t i) { return TableSegment{table.integer(i)}; }));
   bases = TRY(builder.computed(
       Mul, bases, builder.scalar(DType::Int16, kSegmentLength, input.rank()), DType::Int32));
   return builder.elementwise(Add, {bases}, Input{rises}, target);

@@ -79,7 +79,7 @@ Activation activation_of(Tensor table, int64_t truth) {
 
 }  // namespace
 
-SharedBytes interpolating_table(const std::function<Segment(int64_t)>& segment) {
+SharedBytes interpolating_table(const std::function<TableSegment(int64_t)>& segment) {
   std::vector<uint8_t> bytes;
   for (int64_t i = 0; i < (UINT16_MAX + 1) / kSegmentLength; ++i) {
     const auto [base, slope] = segment(i);
@@ -91,7 +91,7 @@ SharedBytes interpolating_table(const std::function<Segment(int64_t)>& segment) 
 
 SharedBytes interpolating_table(const Tensor& entries) {
   return interpolating_table([&](int64_t i) {
-    return Segment{entries.integer(i), entries.integer(i + 1) - entries.integer(i)};
+    return TableSegment{entries.integer(i), entries.integer(i + 1) - entries.integer(i)};
   });
 }
 

@@ -10,13 +10,13 @@
 namespace tosac::ethosu::compiler {
 
 // One of the 512 intervals of a table for int16, which rises by `slope` over its length.
-struct Segment {
+struct TableSegment {
   int64_t base = 0;
   int64_t slope = 0;
 };
 inline constexpr int64_t kSegmentLength = 128;
 
-SharedBytes interpolating_table(const std::function<Segment(int64_t)>& segment);
+SharedBytes interpolating_table(const std::function<TableSegment(int64_t)>& segment);
 SharedBytes interpolating_table(const Tensor& entries);  // TOSA's 513.
 
 // Elementwise integer operators that together are a function of one int8 tensor.
