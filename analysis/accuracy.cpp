@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "analysis/error_bounds.h"
 #include "tosa/reference/interpreter.h"
 
 namespace tosac {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 bool may_flush(DType type) { return is_float(type) && size_bytes(type) > 1; }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "tosa/float_formats.h"
@@ -13,8 +12,6 @@ namespace {
 
 using Inputs = std::span<const Tensor>;
 using Reals = std::vector<double>;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 int fraction_bits(DType type) { return info(type).fraction_bits; }
 

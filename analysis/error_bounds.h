@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "tosa/graph.h"
 
 namespace tosac {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // The specification's precision requirement for one result of one node.
 struct ErrorBound {

@@ -11,14 +11,14 @@ namespace tosac {
 namespace {
 
 // The class that the last input gets.
-struct Case {
+struct InputCase {
   const char* inputs;
   const char* body;
   const char* description;
 };
 
 // clang-format off
-constexpr Case kCases[] = {
+constexpr InputCase kInputCases[] = {
     {"%x: int8[99]", "%y = bitwise_not(%x)", "uniform from -128 to 127"},
     {"%x: bool[99]", "%y = logical_not(%x)", "uniform from 0 to 1"},
     {"%x: fp16[99]", "%y = exp(%x)", "uniform from -1 to 1"},
@@ -50,7 +50,7 @@ constexpr Case kCases[] = {
 // clang-format on
 
 TEST(RandomInputs, MeetEachPrecondition) {
-  for (const auto& [inputs, body, description] : kCases) {
+  for (const auto& [inputs, body, description] : kInputCases) {
     const Graph graph = parse(fmt::format("graph({}) {{ {} return %y }}", inputs, body));
     EXPECT_EQ(random_inputs(graph, 0).descriptions.back(), description) << body;
     for (uint64_t seed = 0; seed < 10; ++seed) {

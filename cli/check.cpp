@@ -15,7 +15,7 @@
 namespace tosac::cli {
 namespace {
 
-using Subject = std::variant<Model, pte::Program>;
+using ModelOrProgram = std::variant<Model, pte::Program>;
 
 // At each comma that is not within the path of a file.
 std::vector<std::string> split_profiles(std::span<const std::string> lists) {
@@ -62,7 +62,7 @@ Result<std::vector<TargetProfile>> open_profiles(const Arguments& arguments) {
   return profiles;
 }
 
-Result<Subject> open_subject(const Arguments& arguments, CheckReport& report) {
+Result<ModelOrProgram> open_checked(const Arguments& arguments, CheckReport& report) {
   const std::optional<ethosu::Container> container = ethosu::container_of(report.file.view());
   if (container || pte::is_pte(report.file.view())) {
     if (!arguments.input_shapes.empty() || !arguments.shaders.empty() ||
@@ -82,7 +82,7 @@ Result<Subject> open_subject(const Arguments& arguments, CheckReport& report) {
   return model;
 }
 
-Result<check::Report> check_one(const Subject& subject, const check::Options& options) {
+Result<check::Report> check_one(const ModelOrProgram& subject, const check::Options& options) {
   const Model* model = std::get_if<Model>(&subject);
   if (model == nullptr) return check::check_program(std::get<pte::Program>(subject), options);
   if (options.profile.accelerator == nullptr) return check::check_for_vulkan(*model, options);
@@ -99,7 +99,7 @@ Result<CheckReport> check_command(const Arguments& arguments) {
   report.file = TRY(read_model_file(arguments.model));
   if (arguments.json)
     report.hash = std::async([file = report.file] { return sha256(file.view()); });
-  const Subject subject = TRY(open_subject(arguments, report));
+  const ModelOrProgram subject = TRY(open_checked(arguments, report));
   std::vector<Result<check::Report>> results(profiles.size());
   parallel_for(profiles.size(), [&](size_t i) {
     results[i] = check_one(

@@ -13,7 +13,7 @@ namespace {
 
 using check::Placement;
 
-constexpr size_t kShortList = 8;
+constexpr size_t kMostListed = 8;
 constexpr size_t kShortLine = 3;
 
 std::string share_text(const check::Compatibility& compatibility) {
@@ -24,13 +24,13 @@ std::string share_text(const check::Compatibility& compatibility) {
              : "-";
 }
 
-class Printer {
+class CheckPrinter {
  public:
-  Printer(const CheckReport& whole, const check::Report& report)
+  CheckPrinter(const CheckReport& whole, const check::Report& report)
       : whole_(whole),
         report_(report),
         compatibility_(report.compatibility),
-        most_(whole.request.verbose ? SIZE_MAX : kShortList) {}
+        most_(whole.request.verbose ? SIZE_MAX : kMostListed) {}
 
   std::string run() && {
     out_ = fmt::format("{} on {}", printable(whole_.path), printable(report_.profile.name));
@@ -233,7 +233,7 @@ std::string warnings_of(const CheckReport& whole) {
       profiles[warning].push_back(report.profile.name);
   }
   std::string text = profiles.empty() ? "" : "\n";
-  for (const auto& [warning, names] : std::views::take(profiles, kShortList)) {
+  for (const auto& [warning, names] : std::views::take(profiles, kMostListed)) {
     const std::string where =
         names.size() < whole.profiles.size() ? fmt::format(" for {}", fmt::join(names, ", ")) : "";
     text += wrapped(2, printable(fmt::format("warning{}: {}", where, warning)));
@@ -244,12 +244,12 @@ std::string warnings_of(const CheckReport& whole) {
 }  // namespace
 
 std::string as_text(const CheckReport& report) {
-  if (report.profiles.size() == 1) return Printer(report, report.profiles[0]).run();
+  if (report.profiles.size() == 1) return CheckPrinter(report, report.profiles[0]).run();
   std::string text = comparison(report);
   if (!report.request.verbose)
     return text + warnings_of(report) +
            "\nFor reasons, layers and advice, give one profile or --verbose.\n";
-  for (const check::Report& each : report.profiles) text += "\n" + Printer(report, each).run();
+  for (const check::Report& each : report.profiles) text += "\n" + CheckPrinter(report, each).run();
   return text;
 }
 

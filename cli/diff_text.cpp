@@ -60,9 +60,9 @@ std::string_view result_dtype(const inspect::Outline& outline, size_t index) {
   return results.empty() ? std::string_view() : outline.activations[results[0]].dtype;
 }
 
-class Printer {
+class DiffPrinter {
  public:
-  Printer(const Diff& diff, bool verbose)
+  DiffPrinter(const Diff& diff, bool verbose)
       : diff_(diff), a_(diff.a.outline), b_(diff.b.outline), verbose_(verbose) {}
 
   std::string run() && {
@@ -270,7 +270,7 @@ class Printer {
                                     : ", run on the given inputs");
     for (const Diff* delegate : differing) {
       if (verbose_ || differing.size() == 1) {
-        out_ += "\n" + Printer(*delegate, verbose_).run();
+        out_ += "\n" + DiffPrinter(*delegate, verbose_).run();
         continue;
       }
       const auto number = [](const diff::Subject& each) {
@@ -435,6 +435,8 @@ std::string summary_of(const Diff& diff) {
   return verdict_of(diff) + (diff.left_out.empty() ? "" : " " + diff.left_out);
 }
 
-std::string as_text(const DiffReport& report) { return Printer(report.diff, report.verbose).run(); }
+std::string as_text(const DiffReport& report) {
+  return DiffPrinter(report.diff, report.verbose).run();
+}
 
 }  // namespace tosac::cli

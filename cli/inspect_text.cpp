@@ -14,7 +14,6 @@ namespace {
 
 using inspect::counts_text;
 
-constexpr size_t kShortList = 6;
 constexpr size_t kFewRegions = 25;
 
 // The lines of the first `most` items, or of all if that is hardly more.

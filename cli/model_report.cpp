@@ -16,8 +16,6 @@ namespace {
 
 using inspect::Finding;
 
-constexpr size_t kShortList = 6;
-
 std::string port_lines(std::string_view role, std::span<const inspect::PortSummary> ports,
                        bool verbose) {
   const size_t shown = verbose ? ports.size() : shown_of(ports.size(), kShortList);

@@ -12,6 +12,8 @@ using Row = std::vector<std::string>;
 // In 100 columns. Lines after the first are indented two columns further than `indent`.
 std::string wrapped(size_t indent, std::string_view text);
 
+inline constexpr size_t kShortList = 6;
+
 // How many items of a list to show: `most`, or all if that is hardly more.
 size_t shown_of(size_t count, size_t most);
 

@@ -64,6 +64,12 @@ function(tosac_optimise_fully)
   endif()
 endfunction()
 
+# tosac_compile_alone(FILES...): keeps files out of the unity build, in which their macros,
+# using-declarations or private names would clash with those of other files.
+function(tosac_compile_alone)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # tosac_embed(TARGET FILES...): `#include "embedded/NAME.inc"` gives a file as a string literal.
 function(tosac_embed target)
   foreach(path ${ARGN})

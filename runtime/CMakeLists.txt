@@ -3,6 +3,7 @@ tosac_library(runtime
   PUBLIC tosac_tosa tosac_plan
   PRIVATE tosac_vulkan tosac_shader tosac_spirv ZLIB::ZLIB
   TEST_LIBRARIES tosac_runtime_testing tosac_converter tosac_package tosac_shader GTest::gmock)
+tosac_compile_alone(core/features.cpp runner.cpp shader/requirements.cpp)
 file(GLOB probes CONFIGURE_DEPENDS limits/glsl/*)
 tosac_embed(tosac_runtime ${probes})
 # Cache keys hold these, so that no change to how an entry is made can leave a stale one.

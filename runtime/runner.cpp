@@ -11,7 +11,6 @@
 namespace tosac::runtime {
 namespace {
 
-constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr uint32_t kPoison = 0x7FDB7FDB;  // A NaN as fp32, fp16 and bf16, and no small integer.
 
 struct PortBuffers {

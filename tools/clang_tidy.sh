@@ -9,8 +9,8 @@ run_clang_tidy() {
   # A precompiled header suits only files that agree with it on these.
   local flags=("--sysroot=${sysroot[0]}" "--gcc-install-dir=${gcc[0]}" -O0 -fPIC)
   mkdir -p "$folder"
-  sed -E 's/ -Winvalid-pch -include .*cmake_pch\.hxx[\"]*//' build/compile_commands.json \
-    >"$folder/compile_commands.json"
+  "$env/bin/python" -I tools/commands_by_file.py build/compile_commands.json \
+    >"$folder/compile_commands.json" || return
   echo '#include "cmake/common_headers.h"' | tee "$folder/tests.h" >"$folder/common.h"
   echo '#include <gmock/gmock.h>' >>"$folder/tests.h"
   for header in common tests; do

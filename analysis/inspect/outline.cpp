@@ -35,7 +35,7 @@ std::string range_text(int64_t count, const Element& element) {
                        : fmt::format("from {} to {}", text(least), text(most));
 }
 
-std::string summarise(const Tensor& tensor, Kind kind) {
+std::string tensor_text(const Tensor& tensor, Kind kind) {
   const int64_t count = tensor.type.element_count();
   if (kind == Kind::Parameter && count == 1) return element_text(tensor, 0);
   if (kind == Kind::Shape || count <= kMaxListed) return constant_text(tensor, kMaxListed);
@@ -168,7 +168,7 @@ class Outliner {
   // A large constant may have thousands of users.
   const std::string& text_for(const Tensor& data, Kind kind) {
     const auto [entry, is_new] = texts_.try_emplace({data.data.view().data(), data.type, kind});
-    if (is_new) entry->second = summarise(data, kind);
+    if (is_new) entry->second = tensor_text(data, kind);
     return entry->second;
   }
 
@@ -182,7 +182,7 @@ std::string Operator::label() const { return check::Identity{type, name, origin}
 
 Property constant_property(std::string name, Role role, const Tensor& data) {
   return {std::move(name), role,
-          summarise(data, role == Role::ZeroPoint ? Kind::Parameter : Kind::Tensor), data};
+          tensor_text(data, role == Role::ZeroPoint ? Kind::Parameter : Kind::Tensor), data};
 }
 
 Property scale_property(std::string name, std::vector<double> reals) {

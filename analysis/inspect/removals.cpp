@@ -17,7 +17,7 @@ class Tracer {
     out_.pass.resize(source.nodes.size());
     for (const Node& node : source.nodes) {
       bytes_ += result_bytes({source, node});
-      macs_ += count_macs({source, node});
+      macs_ += count_macs(NodeView(source, node));
     }
   }
 
@@ -39,7 +39,7 @@ class Tracer {
         continue;
       is_present[source] = true;
       bytes_ += result_bytes({graph, node});
-      macs_ += count_macs({graph, node});
+      macs_ += count_macs(NodeView(graph, node));
     }
     const size_t index =
         std::ranges::find(out_.passes, name, &Removals::Pass::name) - out_.passes.begin();

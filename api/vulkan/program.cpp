@@ -145,7 +145,6 @@ tosac_status tosac_program_record_upload(const tosac_program* program, VkCommand
     if (model.upload == Upload::Finished) {
       return fail(Code::Usage, "tosac_program_finish_upload() has freed the weights to upload");
     }
-    constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
     const VkPipelineStageFlags users = model.program->stages() | kTransfer;
     // The commands may be submitted again, behind executions that read the weights.
     model.context().record_barrier(commands, users, kTransfer);

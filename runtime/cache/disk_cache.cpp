@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kFolder = "v1";
 constexpr std::array<char, 8> kMagic = {'t', 'o', 's', 'a', 'c', 'c', 'v', '1'};
 constexpr std::string_view kExtension = ".entry";
-constexpr int64_t kBlockBytes = 4096;
+constexpr int64_t kDiskBlockBytes = 4096;
 
 // The key and the value follow.
 struct Header {
@@ -61,7 +61,7 @@ int64_t evict(const fs::path& folder, int64_t max_bytes) {
         ::lstat(file->path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
       continue;
     }
-    const int64_t size_bytes = round_up(status.st_size, kBlockBytes);
+    const int64_t size_bytes = round_up(status.st_size, kDiskBlockBytes);
     files.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, size_bytes, file->path());
     total_bytes += size_bytes;
   }
@@ -129,7 +129,7 @@ bool DiskCache::put(std::string_view key, Bytes value) const {
   }
   std::error_code error;
   fs::create_directories(entries_, error);
-  make_room(round_up(size_bytes, kBlockBytes));
+  make_room(round_up(size_bytes, kDiskBlockBytes));
 
   // Readers see all of an entry or none. One that a power cut tears fails its checksum.
   const fs::path target = path_of(key);

@@ -15,7 +15,6 @@ namespace tosac::runtime {
 namespace {
 
 constexpr VkDescriptorType kStorage = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
-constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
 
 using Addresses = std::array<VkDeviceAddress, plan::kMaxAddresses>;
 

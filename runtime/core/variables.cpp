@@ -29,7 +29,6 @@ void Variables::append_views(std::vector<BufferView>& inputs,
 template <typename Write>
 void Variables::record_transfers(VkCommandBuffer commands, Write write) const {
   if (values_.empty()) return;
-  constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
   context_->record_barrier(commands, stages_ | kTransfer, kTransfer);
   for (const Value& value : values_) write(value);
   context_->record_barrier(commands, kTransfer, stages_);

@@ -10,6 +10,9 @@
 
 namespace tosac::runtime {
 
+inline constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+inline constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
+
 // `action` completes "cannot ...".
 Result<> check(VkResult result, std::string_view action);
 

@@ -5,8 +5,6 @@
 namespace tosac::runtime {
 namespace {
 
-constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
-
 // It has no state but its places, so one class plays every part.
 struct Copy final : Program, Session, Bindings {
   Copy(const Context& context, int64_t size_bytes, BufferView source = {}, BufferView target = {})

@@ -13,8 +13,6 @@
 namespace tosac::runtime {
 namespace {
 
-constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
-constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr VkPipelineStageFlags kBoth = kCompute | kTransfer;
 // A C structure that mirrors a block may be padded to this.
 constexpr int64_t kPushConstantPadding = 16;

@@ -13,11 +13,11 @@ namespace {
 
 // A smaller gain is likely to be noise.
 constexpr double kClearlyFaster = 0.95;
-constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr double kUntimed = std::numeric_limits<double>::infinity();
 
 struct Timing {
   std::string schedule;
-  double ms = kNever;
+  double ms = kUntimed;
 };
 using Timings = std::map<std::string, Timing>;  // By layer.
 
@@ -140,7 +140,7 @@ class Tuner {
   // Layers were timed apart, but share caches and may overlap. The whole must be faster too.
   Result<> confirm(const plan::Choices& choices) {
     Runner tuned = TRY(load({.tuned = choices}));
-    tuning_.default_ms = tuning_.ms = kNever;
+    tuning_.default_ms = tuning_.ms = kUntimed;
     for (int i = 0; i < options_.iterations; ++i) {
       tuning_.default_ms = std::min(tuning_.default_ms, TRY(usual_.execute()));
       tuning_.ms = std::min(tuning_.ms, TRY(tuned.execute()));

@@ -10,9 +10,6 @@
 namespace tosac::api {
 namespace {
 
-// Any stronger order would hide races from ThreadSanitizer.
-constexpr auto kRelaxed = std::memory_order_relaxed;
-
 enum Function {
 #define X(name) name##Index,
 #include "vulkan_functions.inc"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <string_view>
@@ -7,6 +8,9 @@
 #include "runtime/core/vulkan.h"
 
 namespace tosac::api {
+
+// Any stronger order would hide races from ThreadSanitizer.
+inline constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // An entry point that counts the calls to every function that it hands out. They go to `real`,
 // which must be the loader's, and to the device that was last asked about.

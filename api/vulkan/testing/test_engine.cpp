@@ -15,8 +15,6 @@ namespace {
 
 using namespace runtime;
 
-constexpr auto kRelaxed = std::memory_order_relaxed;
-
 // The layer's locks would hide our races from ThreadSanitizer, which cannot see its atomics either.
 #ifdef __SANITIZE_THREAD__
 constexpr bool kValidates = false;
