@@ -17,7 +17,8 @@ class Elements {
   explicit Elements(const Tensor& tensor) : data_(tensor.data.data()), dtype_(tensor.type.dtype) {}
 
   // Of a floating-point tensor, the bits.
-  [[nodiscard]] int64_t integer(int64_t index) const {
+  // Called for each element, and GCC stops inlining in a large unit of compilation.
+  [[nodiscard, gnu::always_inline]] int64_t integer(int64_t index) const {
     if (dtype_ == DType::Bool) return data_[index] != 0 ? 1 : 0;
     switch (size_bytes(dtype_)) {
       case 1: return read<int8_t>(index);
@@ -27,7 +28,7 @@ class Elements {
     }
   }
 
-  [[nodiscard]] double real(int64_t index) const {
+  [[nodiscard, gnu::always_inline]] double real(int64_t index) const {
     if (dtype_ == DType::Fp32) return read<float>(index);
     const int64_t bits = integer(index);
     return is_float(dtype_) ? decode_float(dtype_, bits) : static_cast<double>(bits);
@@ -56,7 +57,7 @@ class Output {
   [[nodiscard]] bool fits(int64_t value) const { return value >= min_ && value <= max_; }
 
   // Keeps the low bits.
-  void set_integer(int64_t index, int64_t value) {
+  [[gnu::always_inline]] void set_integer(int64_t index, int64_t value) {
     switch (size_bytes(dtype())) {
       case 1: return write<int8_t>(index, value);
       case 2: return write<int16_t>(index, value);
