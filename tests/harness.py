@@ -34,6 +34,11 @@ def missing(what):
     pytest.skip(f"needs {what}")
 
 
+def cpp_sources():
+    tops = [path for path in ROOT.iterdir() if not path.name.startswith((".", "build"))]
+    return [path for top in tops for each in ("*.cpp", "*.h") for path in top.rglob(each)]
+
+
 def library_environment():
     """For a Python that opens libtosac. A sanitized one needs its runtime loaded first."""
     if "TOSAC_PYTHON_PRELOAD" not in os.environ:

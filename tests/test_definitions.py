@@ -6,7 +6,7 @@ The linker would take one's inline functions and templates for both, and say not
 import collections
 import re
 
-from tests.harness import ROOT
+from tests.harness import ROOT, cpp_sources
 
 DEFINITION = re.compile(
     r"(?:struct|class|union|enum(?: class)?) (?:\[\[\w+\]\] )?([\w:]+)(?: final)? (?::[^;]*)?\{"
@@ -25,9 +25,8 @@ def shared_types(text):
 
 
 def test_each_shared_type_has_one_definition():
-    tops = [path for path in ROOT.iterdir() if not path.name.startswith((".", "build"))]
     files = collections.defaultdict(list)
-    for path in (path for top in tops for each in ("*.cpp", "*.h") for path in top.rglob(each)):
+    for path in cpp_sources():
         for name in shared_types(path.read_text()):
             files[name].append(str(path.relative_to(ROOT)))
     assert len(files) > 100

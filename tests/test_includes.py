@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from tests.harness import ROOT
+from tests.harness import ROOT, cpp_sources
 
 # What shows, after `std::`, that a file uses each header.
 USES = {
@@ -43,8 +43,7 @@ def missing_from(text):
 
 def test_no_source_leans_on_the_precompiled_headers():
     # The samples have no precompiled header.
-    tops = [path for path in ROOT.iterdir() if not path.name.startswith((".", "build", "samples"))]
-    sources = [path for top in tops for each in ("*.cpp", "*.h") for path in top.rglob(each)]
+    sources = [path for path in cpp_sources() if not path.is_relative_to(ROOT / "samples")]
     assert len(sources) > 100
     missing = {str(path.relative_to(ROOT)): missing_from(path.read_text()) for path in sources}
     assert {path: headers for path, headers in missing.items() if headers} == {}
